@@ -1,0 +1,1 @@
+"""Time trajeval beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,112 @@
+"""Seeded, model-like data: Recall@10 is about 0.4 and a few locations draw most of the visits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+LIST_LENGTH = 20
+
+
+def skewed(uniform, size):
+    """Map numbers in [0, 1) to ids below `size`, whose popularity follows a power law."""
+    ids = (uniform**4 * size).astype(np.int64)
+    return np.random.default_rng(0).permutation(size)[ids]
+
+
+def distinct_after(rng, first, count, size):
+    """Return for each row `count` different ids below `size`, starting with `first`."""
+    gaps = rng.integers(1, size // count + 1, (len(first), count))
+    gaps[:, 0] = first
+    return gaps.cumsum(axis=1) % size
+
+
+@dataclass
+class Lists:
+    rows: int
+    locations: int = 5_000
+
+    @cached_property
+    def labels(self):
+        return skewed(np.random.default_rng(1).random(self.rows), self.locations)
+
+    def ranking(self, model=0):
+        """Return ranked lists without repeats. A higher `model` is a little better."""
+        rng = np.random.default_rng([2, model])
+        lists = distinct_after(rng, self.labels, LIST_LENGTH + 1, self.locations)[:, 1:]
+        place = (1 - rng.random(self.rows)) ** -(4.7 - 0.1 * model) - 1
+        hit = np.flatnonzero(place < LIST_LENGTH)
+        lists[hit, place[hit].astype(int)] = self.labels[hit]
+        return lists
+
+
+@dataclass
+class Dense(Lists):
+    truths: int = 1
+
+    @cached_property
+    def sets(self):
+        return distinct_after(np.random.default_rng(3), self.labels, self.truths, self.locations)
+
+    @property
+    def tenth_best(self):
+        return NormalDist().inv_cdf(1 - 10 / self.locations)
+
+    def scores(self, model=0):
+        """Return float32 logits. A higher `model` is a little better."""
+        rng = np.random.default_rng([4, model])
+        scores = rng.standard_normal((self.rows, self.locations), np.float32)
+        row, learnt = np.arange(self.rows)[:, None], self.sets[:, :8]
+        scores[row, learnt] = rng.normal(self.tenth_best - 0.3 + 0.03 * model, 1.2, learnt.shape)
+        # Only true locations get an odd last bit, so none ties and peers that sort can agree exactly.
+        bits = scores.view(np.uint32)
+        bits &= ~np.uint32(1)
+        bits[row, self.sets] |= 1
+        return scores
+
+    def counts(self):
+        """Return what a Markov model gives: a few small counts in each row, and zero elsewhere."""
+        return np.floor(3 * (self.scores() - self.tenth_best + 0.4)).clip(0)
+
+
+@dataclass
+class Visits(Lists):
+    """A check-in log ten times as long as its test rows, which are its latest visits."""
+
+    @cached_property
+    def history(self):
+        rng = np.random.default_rng(5)
+        visits, users = 10 * self.rows, self.rows // 10
+        user = (rng.random(visits) ** 1.5 * users).astype(np.int64)
+        haunt = rng.random((users, 32))[user, rng.geometric(0.2, visits) % 32]
+        place = np.where(rng.random(visits) < 0.8, haunt, rng.random(visits))
+        return {
+            "user_id": user,
+            "time": np.datetime64("2024-01-01", "s") + rng.integers(1, 6, visits).cumsum(),
+            "location_id": skewed(place, self.locations),
+        }
+
+    @cached_property
+    def labels(self):
+        return self.history["location_id"][-self.rows :]
+
+
+DATASETS = {
+    "dense": Dense(50_000, 5_000),
+    "dense-tenth": Dense(5_000, 5_000),
+    "small": Dense(1_347, 4_981),
+    "users": Dense(100_000, 5_000),
+    "large": Dense(200_000, 5_000),
+    "locations-101": Dense(6_000_000, 101),
+    "locations-1000": Dense(30_000, 1_000),
+    "locations-1m": Dense(1_000, 1_000_000),
+    "truths-20": Dense(50_000, 5_000, truths=20),
+    "truths-1000": Dense(30_000, 5_000, truths=1_000),
+    "lists-200k": Lists(200_000),
+    "lists-500k": Lists(500_000),
+    "lists-1m": Lists(1_000_000),
+    "lists-3m": Lists(3_000_000),
+    "lists-5m": Lists(5_000_000),
+    "visits": Visits(1_000_000, 200_000),
+}
