@@ -1,6 +1,6 @@
 """Time trajeval and its peers as whole processes, check that they agree, and print a Markdown table.
 
-Inputs are made once and kept in .bench/. The exit status is 1 if a command fails, no peer agrees,
+Inputs are made once and kept in .bench/. The exit status is 1 if a command fails, a value is wrong,
 or a target is missed at full size.
 """
 

@@ -36,7 +36,7 @@ def judge(workload, ours, peers, rival):
     """Return the ratio, in the direction that the target is stated, and the verdict."""
     if any(timing.error for timing in (ours, *peers)):
         return None, "FAILED"
-    if {peer.agrees for peer in peers} - {None} == {False}:
+    if not next((peer.agrees for peer in peers if peer.agrees is not None), True):
         return None, "DISAGREES"
     ratio, checks = None, {"memory": ours.memory_mb <= (workload.memory_mb or ours.memory_mb)}
     if rival:

@@ -23,7 +23,7 @@ class Command:
 class Workload:
     name: str
     ours: Command
-    peers: tuple[Command, ...] = ()
+    peers: tuple[Command, ...] = ()  # The first that is no yardstick gives the right values.
     faster: float | None = None  # The rival takes at least this many times as long as trajeval.
     within: float | None = None  # trajeval takes at most this many times as long as the rival.
     against: str | None = None  # The rival. By default, the yardstick or else the fastest peer that agrees.
