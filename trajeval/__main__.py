@@ -1,0 +1,3 @@
+from trajeval.cli import main
+
+main()

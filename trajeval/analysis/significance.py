@@ -1,0 +1,54 @@
+"""Paired tests on the differences between two runs, and Holm's correction."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trajeval.analysis.intervals import Estimate
+from trajeval.core.arrays import Array
+
+RESAMPLES = 10_000
+NOISE = 1e-12  # values this close are equal; their last digits depend on the order of a sum
+
+
+def t_test(differences: Estimate) -> Array:
+    """Two-sided p-values; NaN where there is one cluster."""
+    from scipy.special import stdtr
+
+    mean, error = np.abs(differences.mean), differences.error
+    assert error is not None and differences.clusters is not None
+    p_values = 2 * stdtr(differences.freedom, -mean / np.where(error > NOISE, error, np.nan))
+    # If every cluster differs alike, t is infinite; the chance that all share one sign is the honest answer.
+    alike = np.where(mean > NOISE, 0.5 ** (differences.clusters - 1.0), 1.0)
+    return np.where(error <= NOISE, alike, p_values)
+
+
+def permutation_test(sums: Array, seed: int) -> float:
+    """How often random signs on the clusters' summed differences give as large a total."""
+    if len(sums) < 2:
+        return np.nan
+    sums = sums[np.abs(sums) > NOISE]
+    observed = abs(sums.sum()) - 1e-9 * np.abs(sums).sum()
+    if 2 ** min(len(sums), 64) <= RESAMPLES:
+        signs = (np.arange(2 ** len(sums))[:, None] >> np.arange(len(sums)) & 1) * 2 - 1
+        return float(np.mean(np.abs(signs @ sums) >= observed))
+    random = np.random.default_rng(seed)
+    sizes, counts = np.unique(np.abs(sums), return_counts=True)
+    common = counts >= 64  # the signs of many equal sums are one binomial draw
+    totals = np.zeros(RESAMPLES)
+    for size, count in zip(sizes[common], counts[common], strict=True):
+        totals += size * (2 * random.binomial(count, 0.5, RESAMPLES) - count)
+    rare = np.repeat(sizes[~common], counts[~common])
+    signs = (np.arange(256)[:, None] >> np.arange(8) & 1) * 2.0 - 1
+    for eight in np.append(rare, np.zeros(-len(rare) % 8)).reshape(-1, 8):  # one random byte signs eight
+        totals += (signs @ eight).take(np.frombuffer(random.bytes(RESAMPLES), np.uint8))
+    return float((np.count_nonzero(np.abs(totals) >= observed) + 1) / (RESAMPLES + 1))
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    adjusted: list[float | None] = [None] * len(p_values)
+    ordered = sorted((p, at) for at, p in enumerate(p_values) if p is not None)
+    largest = 0.0
+    for done, (p, at) in enumerate(ordered):
+        adjusted[at] = largest = max(largest, min(1.0, (len(ordered) - done) * p))
+    return adjusted

@@ -1,0 +1,92 @@
+"""The slices of a result: their buckets, names and order."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from trajeval.core.arrays import Array, lazy
+from trajeval.core.cells import Cells, Groups
+from trajeval.core.ids import NULL, Index, Labels, combine
+from trajeval.inputs.files import natural
+from trajeval.inputs.plan import Bucketed
+
+
+class Buckets:
+    """Quantile buckets of a column, with equal values in one bucket. Each is named by the values it spans."""
+
+    def __init__(self, values: Labels, rows: Array, asked: Bucketed) -> None:
+        known = np.flatnonzero(values.codes != NULL)
+        order = known[np.argsort(values.codes[known].view(np.float64))]
+        numbers, reached = values.codes[order].view(np.float64), np.cumsum(rows[order])
+        ranks = (int(rows[known].sum()) - 1) * np.arange(1, asked.buckets + 1) // asked.buckets
+        self.upper = np.unique(numbers[np.searchsorted(reached, ranks, "right")]) if len(known) else numbers
+        lower = numbers[np.append(0, np.searchsorted(numbers, self.upper[:-1], "right"))[: len(self.upper)]]
+        spell = _time if asked.is_time else _number
+        self.names = [
+            f"{spell(a)} to {spell(b)}" if a < b else spell(a) for a, b in zip(lower, self.upper, strict=True)
+        ]
+
+    def __call__(self, values: Labels) -> Labels:
+        null = values.codes == NULL
+        bucket = np.where(null, len(self.names), np.searchsorted(self.upper, values.codes.view(np.float64)))
+        labels = Labels.categories(bucket, [*self.names, None])
+        labels.codes[null] = NULL
+        return labels
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if abs(value) < 1e15 and value == int(value) else f"{value:.6g}"
+
+
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+class Slicing:
+    """The slices that the rows fall into, in the order in which they are shown."""
+
+    def __init__(self, cells: Cells, by: Sequence[str], bucketed: Mapping[str, Bucketed]) -> None:
+        self.columns = [bucketed[name].column if name in bucketed else name for name in by]
+        self._buckets = {
+            at: Buckets(cells.keys[at], cells.rows, bucketed[name])
+            for at, name in enumerate(by)
+            if name in bucketed
+        }
+        groups = Groups(self.bucket(cells).keys[: len(by)], len(cells.rows))
+        order = np.lexsort([_display_order(key) for key in reversed(groups.keys)])
+        self.keys, self.rows = [key[order] for key in groups.keys], groups.sum(cells.rows)[order]
+        self._index = Index(combine([key.codes for key in self.keys]))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def bucket(self, cells: Cells) -> Cells:
+        keys = (self._buckets[at](key) if at in self._buckets else key for at, key in enumerate(cells.keys))
+        return cells._replace(keys=tuple(keys))
+
+    def arrange(self, keys: Sequence[Labels], values: Array) -> Array:
+        """Values along the last axis, in this order of slices; NaN for a slice that has none."""
+        arranged = np.full((*values.shape[:-1], len(self)), np.nan)
+        arranged[..., self._index.find(combine([key.codes for key in keys]))] = values
+        return arranged
+
+    @lazy
+    def names(self) -> dict[str, list[Any]]:
+        return {column: key.tolist() for column, key in zip(self.columns, self.keys, strict=True)}
+
+    def by(self, at: int) -> dict[str, Any]:
+        return {column: values[at] for column, values in self.names.items()}
+
+
+def _display_order(key: Labels) -> Array:
+    """Numbers and categories ascending, then text in natural order, then null."""
+    if key.text is None or isinstance(key.text, np.ndarray):
+        return np.where(key.codes == NULL, np.iinfo(np.int64).max, key.codes)
+    _, first, which = np.unique(key.codes, return_index=True, return_inverse=True)
+    ranks = [
+        (2, 0) if name is None else (1, natural(name)) if isinstance(name, str) else (0, name)
+        for name in key[first].tolist()
+    ]
+    return np.argsort(sorted(range(len(ranks)), key=ranks.__getitem__))[which]

@@ -1,0 +1,138 @@
+"""The values of one run, overall and by slice."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trajeval.analysis.intervals import Estimate, estimate
+from trajeval.analysis.slices import Slicing
+from trajeval.core.arrays import Array
+from trajeval.core.cells import Cells
+from trajeval.core.metrics import Measure
+from trajeval.core.tally import Classes, Design, Family, Means
+
+SCHEMA = 1
+Interval = tuple[float, float] | None
+
+
+class Values(NamedTuple):
+    """One measure over some slices; NaN where there is no value or no interval."""
+
+    value: Array
+    low: Array
+    high: Array
+
+    def at(self, index: int) -> tuple[float | None, Interval]:
+        low, high = number(self.low[index]), number(self.high[index])
+        return number(self.value[index]), None if low is None or high is None else (low, high)
+
+
+def number(value: float) -> float | None:
+    return float(value) + 0.0 if math.isfinite(value) else None
+
+
+class Sliced(NamedTuple):
+    slicing: Slicing
+    values: dict[str, Values]
+
+
+class HitMap(NamedTuple):
+    """Each true location with its rows and its hit rate at `k`."""
+
+    k: int
+    lat: Array
+    lon: Array
+    rows: Array
+    hit_rate: Array
+
+
+@dataclass(repr=False, eq=False)
+class Summary:
+    measures: list[Measure]
+    metrics: dict[str, float | None]
+    rows: int
+    truth_digest: str
+    protocol: dict[str, Any]
+    counts: dict[str, int]
+    description: str  # what was read, and how
+    notes: list[str] = field(default_factory=list)
+    intervals: dict[str, Interval] | None = None
+    sliced: Sliced | None = None
+    gates: list[dict[str, Any]] = field(default_factory=list)
+    name: str = ""
+    seeds: int = 1
+    deviations: dict[str, float | None] | None = None  # over seeds
+    curve: dict[int, tuple[float | None, Interval]] = field(default_factory=dict)  # Recall by K, for reports
+    hit_map: HitMap | None = None
+
+    @property
+    def slices(self) -> list[dict[str, Any]]:
+        """Each slice's `by`, `rows`, `metrics` and, if asked for, `intervals`."""
+        if self.sliced is None:
+            return []
+        slicing, columns = self.sliced
+        slices = []
+        for at, rows in enumerate(slicing.rows.tolist()):
+            found = {label: values.at(at) for label, values in columns.items()}
+            slices.append(
+                {"by": slicing.by(at), "rows": rows, "metrics": {k: v for k, (v, _) in found.items()}}
+            )
+            if self.intervals is not None:
+                slices[-1]["intervals"] = {
+                    label: bounds and list(bounds) for label, (_, bounds) in found.items()
+                }
+        return slices
+
+
+class Reading(NamedTuple):
+    """How tallies are read."""
+
+    design: Design
+    confidence: float
+    locations: int | None
+
+    def values(
+        self,
+        measures: Sequence[Measure],
+        tallies: Sequence[tuple[Family, Cells | None]],
+        slicing: Slicing | None,
+    ) -> dict[str, Values]:
+        """Each measure by slice; with no slicing, over all rows as one slice."""
+        nothing = np.full(1 if slicing is None else len(slicing), np.nan)
+        found: dict[Measure, Values] = {}
+        for family, cells in tallies:
+            covers = family.measures[0].metric.basis == "coverage" if family.measures else False
+            columns = (
+                np.stack([[nothing] * len(family.measures)] * 3) if family.measures else np.zeros((3, 0, 0))
+            )
+            if cells is not None and family.measures:
+                result = self._estimate(
+                    family, cells if slicing is None else slicing.bucket(cells), slicing is not None
+                )
+                bounds = (
+                    (result.mean * np.nan,) * 2 if result.error is None else result.interval(self.confidence)
+                )
+                columns = np.stack([result.mean, *bounds])
+                columns = columns if slicing is None else slicing.arrange(result.keys, columns)
+            if covers:
+                columns[0] = np.nan_to_num(columns[0])
+            found.update({measure: Values(*columns[:, at]) for at, measure in enumerate(family.measures)})
+        for measure in measures:
+            if combine := measure.metric.combine:
+                found[measure] = Values(
+                    combine(*(found[part].value for part in measure.parts)), nothing, nothing
+                )
+        return {measure.label: found[measure] for measure in measures}
+
+    def _estimate(self, family: Family, cells: Cells, sliced: bool) -> Estimate:
+        if isinstance(family, Means):
+            return estimate(cells, self.design, self.design.by if sliced else ())
+        cells = cells.regroup(cells.keys if sliced else cells.keys[-1:])  # by location
+        if isinstance(family, Classes):
+            totals = Classes.value(cells).regroup(cells.keys[:-1])
+            return Estimate(totals.keys, totals.sums / totals.rows)
+        totals = Cells((), cells.rows, np.ones((1, len(cells.rows)))).regroup(cells.keys[:-1])
+        return Estimate(totals.keys, totals.sums / (self.locations or 1))

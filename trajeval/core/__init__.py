@@ -1,0 +1,1 @@
+"""Batches, ranking kernels, metrics and aggregators: numpy only, no I/O."""

@@ -1,0 +1,196 @@
+"""The ranking kernel for score matrices: count the scores above and equal to each true one."""
+
+from typing import Any
+
+import numpy as np
+
+from trajeval.core.arrays import Array
+from trajeval.core.errors import RowError, refuse
+from trajeval.core.scores import LazyMatrix, comparable, row_blocks
+
+UNRANKED = -1
+NAN_CAUSE = "a score is NaN or null. Fix the model's output, or pass --nan last to rank such scores last."
+_SORT_FROM = 4  # true locations per row from which sorting the row beats a pass for each
+
+
+def count(scores: Any, row: Array, column: Array, depth: int, nan_last: bool) -> tuple[Array, Array]:
+    """For each entry (row, column), rows ascending: the scores above it, and the others equal to it.
+
+    An entry with at least `depth` scores above it may come back UNRANKED.
+    """
+    if not isinstance(scores, np.ndarray | LazyMatrix):
+        above, tied, nan_rows = scores.count(row, column, nan_last)
+        refuse(nan_rows, NAN_CAUSE)
+        return above, tied
+    if isinstance(scores, LazyMatrix) and scores.by_columns:
+        return _count_by_columns(scores, row, column, nan_last)
+    above, tied = np.full(len(row), UNRANKED), np.zeros(len(row), np.int64)
+    one_each = len(row) == len(scores) and bool((row == np.arange(len(row))).all())
+    masks = _Masks()
+    for start, block in row_blocks(scores):
+        keys = _keys(block, nan_last, start)
+        if one_each:
+            mine = slice(start, start + len(keys))
+            above[mine], tied[mine] = masks.count(keys, keys[row[: len(keys)], column[mine]], start)
+            tied[mine] -= 1
+            continue
+        first, last = np.searchsorted(row, (start, start + len(keys)))
+        local = row[first:last] - start
+        targets = keys[local, column[first:last]]
+        near = np.flatnonzero(targets >= _floor(keys, depth, start)[local])
+        above[first + near], equal = _count_many(keys, local[near], targets[near], masks)
+        tied[first + near] = equal - 1
+    return above, tied
+
+
+def top_columns(scores: Any, depth: int, nan_last: bool) -> Array:
+    """The best `depth` columns of each row, best first; among equal scores, the lowest column first."""
+    if not isinstance(scores, np.ndarray | LazyMatrix):
+        return np.asarray(scores.top(depth, nan_last))
+    if not (isinstance(scores, LazyMatrix) and scores.by_columns):
+        return np.concatenate([_top(_keys(b, nan_last, at), depth)[0] for at, b in row_blocks(scores)])
+    best = kept = None
+    for columns, block in scores.read(None):
+        chosen, keys = _top(_keys(block, nan_last, 0), depth)
+        chosen = columns[chosen]
+        if best is not None and kept is not None:
+            merged, keys = _top(np.hstack([kept, keys]), depth)
+            chosen = np.take_along_axis(np.hstack([best, chosen]), merged, axis=1)
+        best, kept = chosen, keys
+    return np.asarray(best)
+
+
+def _keys(block: Array, nan_last: bool, start: int) -> Array:
+    keys, nan = comparable(block, nan_last)
+    if nan is not None:
+        raise RowError(start + int(nan.any(axis=1).argmax()), NAN_CAUSE)
+    return keys
+
+
+def _refuse_nan(keys: Array, start: int) -> None:
+    if keys.dtype.kind == "f" and np.isnan(keys.max()):
+        raise RowError(start + int(np.isnan(keys).any(axis=1).argmax()), NAN_CAUSE)
+
+
+class _Masks:
+    """Reusable comparison masks, padded to whole 64-bit words so that they can be counted as bits."""
+
+    def __init__(self) -> None:
+        self.buffer = np.zeros((0, 2, 0), bool)
+
+    def count(self, keys: Array, targets: Array, start: int) -> tuple[Array, Array]:
+        """Per row, the keys above its target and those equal to it."""
+        rows, width = keys.shape
+        if abs(keys.strides[0]) < abs(keys.strides[1]) or width < 32:
+            above, below = _count_down(np.ascontiguousarray(keys.T), targets)
+        else:
+            if len(self.buffer) < rows or self.buffer.shape[2] < width:
+                self.buffer = np.zeros((rows, 2, -(-width // 64) * 64), bool)
+            masks = self.buffer[:rows]
+            np.greater(keys, targets[:, None], out=masks[:, 0, :width])
+            np.less(keys, targets[:, None], out=masks[:, 1, :width])
+            words = np.bitwise_count(np.packbits(masks).view(np.uint64)).reshape(2 * rows, -1)
+            if width <= 512:  # numpy sums long rows fast, and short ones slowly
+                counts = np.ascontiguousarray(words.T).sum(axis=0, dtype=np.int32)
+            else:
+                counts = words.sum(axis=1, dtype=np.int32)
+            above, below = counts[::2], counts[1::2]
+        equal = width - above - below  # a NaN is neither above nor below, so it hides among these
+        if equal.max() > 1 or width == 1:
+            _refuse_nan(keys, start)
+        return above, equal
+
+
+def _count_down(columns: Array, targets: Array) -> tuple[Array, Array]:
+    """Keys above and below each target, when each target's keys run down a column."""
+    above, below = np.zeros((2, len(targets)), np.int32)
+    for start in range(0, len(columns), 255):  # so many fit a byte
+        part = columns[start : start + 255]
+        above += (part > targets).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        below += (part < targets).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    return above, below
+
+
+def _floor(keys: Array, depth: int, start: int) -> Array:
+    """Per row, a key that at least `depth` keys reach: the depth-th best of the maxima of many groups."""
+    rows, width = keys.shape
+    _refuse_nan(keys, start)
+    layers = width // max(4 * depth, 256)
+    if layers < 2:
+        return np.asarray(keys.min(axis=1))
+    groups = width // layers
+    maxima = keys[:, : layers * groups].reshape(rows, layers, groups).max(axis=1)
+    maxima.partition(groups - depth, axis=1)
+    return np.asarray(maxima[:, groups - depth])
+
+
+def _count_many(keys: Array, row: Array, targets: Array, masks: _Masks) -> tuple[Array, Array]:
+    """Keys above and equal to each target, for any number of targets per row."""
+    rows, width = keys.shape
+    above, equal = np.empty((2, len(row)), np.int64)
+    if len(row) <= _SORT_FROM * rows:
+        for start in range(0, len(row), rows):
+            part = slice(start, start + rows)
+            above[part], equal[part] = masks.count(keys[row[part]], targets[part], 0)
+        return above, equal
+    ordered = np.sort(np.ascontiguousarray(keys), axis=1).ravel()
+    below = _bisect(ordered, row * width, width, targets, np.less)
+    not_above = _bisect(ordered, row * width, width, targets, np.less_equal)
+    return width - not_above, not_above - below
+
+
+def _bisect(ordered: Array, starts: Array, width: int, targets: Array, before: np.ufunc) -> Array:
+    """A binary search for all targets at once, each in its own sorted row."""
+    at = starts.copy()
+    while width > 1:
+        half = width // 2
+        at += half * before(ordered[at + (half - 1)], targets)
+        width -= half
+    return np.asarray(at - starts + before(ordered[at], targets))
+
+
+def _count_by_columns(scores: LazyMatrix, row: Array, column: Array, nan_last: bool) -> tuple[Array, Array]:
+    """Read the true scores first. Then counts add up across blocks of columns."""
+    by_column = np.argsort(column)
+    ascending = column[by_column]
+    targets = None
+    for columns, block in scores.read(np.flatnonzero(np.bincount(column))):
+        first, last = np.searchsorted(ascending, (columns[0], columns[-1] + 1))
+        mine = by_column[first:last]
+        found, _ = comparable(block[row[mine], np.searchsorted(columns, column[mine])], nan_last)
+        if targets is None:
+            targets = np.empty(len(row), found.dtype)
+        targets[mine] = found
+    above, equal = np.zeros((2, len(row)), np.int64)
+    one_each = np.array_equal(row, np.arange(len(scores)))
+    for _, block in scores.read(None):
+        keys = _keys(block, nan_last, 0)
+        _refuse_nan(keys, 0)
+        if targets is None:
+            continue
+        counts = _Masks().count(keys, targets, 0) if one_each else _count_many(keys, row, targets, _Masks())
+        above += counts[0]
+        equal += counts[1]
+    return above, equal - 1
+
+
+def _top(keys: Array, depth: int) -> tuple[Array, Array]:
+    """The best columns of each row and their keys."""
+    rows, width = keys.shape
+    depth = min(depth, width)
+    keys = np.ascontiguousarray(keys)
+    edge = np.partition(keys, width - depth, axis=1)[:, width - depth, None]
+    chosen = keys >= edge
+    if np.count_nonzero(chosen) > rows * depth:
+        level = keys == edge
+        chosen = keys > edge
+        room = depth - np.count_nonzero(chosen, axis=1, keepdims=True)
+        chosen |= level & (np.cumsum(level, axis=1, dtype=np.int32) <= room)
+    flat = np.flatnonzero(chosen).reshape(rows, depth)
+    flat = np.take_along_axis(flat, np.argsort(descending(keys.ravel()[flat]), axis=1, kind="stable"), axis=1)
+    return flat % width, keys.ravel()[flat]
+
+
+def descending(keys: Array) -> Array:
+    """Keys that sort in the opposite order, without overflow."""
+    return -keys if keys.dtype.kind == "f" else ~keys

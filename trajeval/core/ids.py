@@ -1,0 +1,160 @@
+"""Ids as 64-bit codes: an integer is its own code, and any other text is coded by its hash."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from trajeval.core.arrays import Array, changes, concat
+
+NULL = -(2**63)
+UNREADABLE = NULL + 1  # stands for a text cell that held no list
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def is_padding(ids: Array) -> Array:
+    padding: Array = (ids == -1) | (ids == -100) | (ids <= UNREADABLE)
+    return padding
+
+
+def may_hold_padding(ids: Array) -> bool:
+    return len(ids) > 0 and bool(ids.min() < 0)
+
+
+def mix(codes: Array) -> Array:
+    """SplitMix64's bijective scramble. Stored digests and per-row files depend on its exact output."""
+    mixed: Array = codes.view(np.uint64) + _GOLDEN
+    mixed ^= mixed >> np.uint64(30)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed ^= mixed >> np.uint64(27)
+    mixed *= np.uint64(0x94D049BB133111EB)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed.view(np.int64)
+
+
+def combine(columns: Sequence[Array]) -> Array:
+    """One code for each row of several code columns."""
+    combined = columns[0]
+    for column in columns[1:]:
+        combined = mix(combined) + column
+    return combined
+
+
+def sort_order(codes: Array) -> Array:
+    """A stable argsort. Small codes carry their position along, since numpy sorts values far faster."""
+    bits = len(codes).bit_length()
+    if not len(codes) or (int(codes.max()) - int(codes.min())).bit_length() + bits > 63:
+        return np.argsort(codes, kind="stable")
+    packed: Array = (codes.astype(np.int64) - codes.min()) << bits
+    packed |= np.arange(len(codes))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def group(codes: Array) -> tuple[Array, Array]:
+    """An order that puts equal codes together, and where each group starts in it."""
+    order = np.argsort(codes)
+    return order, np.flatnonzero(changes(codes[order]))
+
+
+class Index:
+    """Finds codes among fixed ones, in memory proportional to their number whatever their size."""
+
+    def __init__(self, codes: Array) -> None:
+        self.codes = codes
+        self._low = int(codes.min()) if len(codes) else 0
+        span = int(codes.max()) - self._low + 1 if len(codes) else 0
+        self._dense = span <= 4 * len(codes) + 1024
+        self._bits = (2 * len(codes)).bit_length()
+        size = span + 1 if self._dense else 1 << self._bits
+        self._table = np.full(size, -1, np.int32 if len(codes) < 2**31 else np.int64)
+        waiting, slots = np.arange(len(codes)), self._slots(codes)
+        self._table[slots] = waiting
+        while not self._dense and len(waiting):
+            lost = np.flatnonzero(codes[self._table[slots]] != codes[waiting])
+            waiting, slots = waiting[lost], (slots[lost] + 1) & (size - 1)
+            free = np.flatnonzero(self._table[slots] < 0)
+            self._table[slots[free]] = waiting[free]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def _slots(self, codes: Array) -> Array:
+        if self._dense:  # codes out of range wrap to large numbers, and land on the last, empty slot
+            slots = np.minimum((codes - self._low).view(np.uint64), np.uint64(len(self._table) - 1))
+        else:
+            slots = mix(codes).view(np.uint64) >> np.uint64(64 - self._bits)
+        return np.asarray(slots).view(np.int64)
+
+    def find(self, codes: Array) -> Array:
+        """The position of each code, or -1."""
+        slots = self._slots(codes)
+        found: Array = self._table[slots].astype(np.int64)
+        if self._dense:
+            return found
+        waiting = np.flatnonzero((found >= 0) & (self.codes[found] != codes))
+        while len(waiting):
+            slots[waiting] = probes = (slots[waiting] + 1) & (len(self._table) - 1)
+            found[waiting] = met = self._table[probes]
+            waiting = waiting[(met >= 0) & (self.codes[met] != codes[waiting])]
+        return found
+
+    def first_repeat(self) -> int | None:
+        """The position of a code that also occurs earlier."""
+        if np.count_nonzero(self._table >= 0) == len(self):
+            return None
+        order = np.argsort(self.codes, kind="stable")
+        return int(order[~changes(self.codes[order])].min())
+
+
+class Labels:
+    """A column of codes that remembers their text. `text` is None when each code is its own name.
+
+    `text` is a column of the input's own kind, or an object array for categories in their codes' order.
+    """
+
+    def __init__(self, codes: Array, text: Any = None) -> None:
+        self.codes, self.text = codes, text
+
+    @staticmethod
+    def categories(codes: Array, names: Sequence[str | None]) -> "Labels":
+        return Labels(codes.astype(np.int64), np.array(names, dtype=object)[codes])
+
+    @staticmethod
+    def concat(parts: Sequence["Labels"]) -> "Labels":
+        codes = np.concatenate([part.codes for part in parts])
+        if all(part.text is None for part in parts):
+            return Labels(codes)
+        return Labels(codes, concat([part.codes if part.text is None else part.text for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: slice | Array) -> "Labels":
+        return Labels(self.codes[rows], None if self.text is None else self.text[rows])
+
+    def tolist(self) -> list[Any]:
+        """Each label as the plain value that a user would call it."""
+        codes = self.codes.tolist()
+        if self.text is None:
+            return [None if code == NULL else code for code in codes]
+        pairs = zip(codes, self.text.tolist(), strict=True)
+        return [None if code == NULL else _plain(text) for code, text in pairs]
+
+    def name(self, row: int) -> Any:
+        return self[row : row + 1].tolist()[0]
+
+
+def _plain(text: Any) -> Any:
+    if not isinstance(text, str) or text[:1] not in "-0123456789tf":
+        return text
+    if text in ("true", "false"):
+        return text == "true"
+    for number in (int, float):
+        try:
+            if str(number(text)) == text and text != "-inf":
+                return number(text)
+        except ValueError:
+            continue
+    return text

@@ -1,0 +1,58 @@
+"""An ordered, bounded map over threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Pool:
+    """Threads start only when a map has a second item, so small inputs pay nothing for them."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or available_cores()
+        self._executor: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._executor:
+            self._executor.shutdown(cancel_futures=True)
+
+    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Results in the items' order, with only a few in flight."""
+        remaining = iter(items)
+        if self.workers == 1:
+            yield from map(work, remaining)
+            return
+        first = list(islice(remaining, 2))
+        if len(first) < 2:
+            yield from map(work, first)
+            return
+        if self._executor is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._executor = ThreadPoolExecutor(self.workers)
+        pending: deque[Future[R]] = deque(self._executor.submit(work, item) for item in first)
+        del first
+        for item in remaining:
+            pending.append(self._executor.submit(work, item))
+            if len(pending) > self.workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+INLINE = Pool(1)

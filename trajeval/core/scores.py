@@ -1,0 +1,99 @@
+"""Score matrices: their number types, and matrices that are read block by block."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from trajeval.core.arrays import Array
+from trajeval.core.errors import InputError
+
+BFLOAT16 = np.dtype([("bfloat16", "<u2")])
+BLOCK_BYTES = 1 << 20  # a block and its masks stay in cache
+
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "f" or dtype == BFLOAT16
+
+
+def widened(values: Array) -> Array:
+    """bfloat16 as the float32 of the same value; any other type as it is."""
+    if values.dtype != BFLOAT16:
+        return values
+    return (values.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+
+
+def comparable(scores: Array, nan_last: bool) -> tuple[Array, Array | None]:
+    """Scores in a form that numpy compares fast and in the same order, and a mask of NaNs hidden by it.
+
+    Half floats, and all floats when NaN ranks last, become integers: sign times magnitude bits.
+    """
+    dtype = scores.dtype
+    if not is_float(dtype) or (dtype.itemsize > 2 and not nan_last):
+        return scores, None
+    if dtype.itemsize > 8:
+        raise InputError("--nan last needs scores of at most 64 bits. Save them as float64.")
+    bits = scores.view(f"i{dtype.itemsize}")
+    limits = np.iinfo(bits.dtype)
+    infinity = 0x7F80 if dtype == BFLOAT16 else np.array(np.inf, dtype).view(bits.dtype)
+    keys = bits & limits.max
+    nan = keys > infinity if keys.size and keys.max() > infinity else None
+    sign = bits >> (limits.bits - 1)
+    keys ^= sign
+    keys -= sign
+    if nan is not None:
+        keys[nan] = limits.min
+    return keys, None if nan_last else nan
+
+
+class LazyMatrix:
+    """A matrix that `read` yields in blocks of rows or of columns. A block is valid until the next one."""
+
+    ndim = 2
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        read: Callable[[Array | None], Iterator[tuple[Any, Array]]],
+        by_columns: bool = False,
+    ) -> None:
+        # By rows, `read(None)` yields (first row, block). By columns, `read(columns)` yields
+        # (column numbers, block) for at least the given columns.
+        self.shape, self.read, self.by_columns = shape, read, by_columns
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        blocks = [block.copy() for _, block in self.read(None)]
+        return np.concatenate(blocks, axis=int(self.by_columns))
+
+    def __getitem__(self, rows: slice | Array) -> Any:
+        if not self.by_columns:
+            return np.asarray(self)[rows]
+        return LazyMatrix(
+            (len(np.arange(len(self))[rows]), self.shape[1]),
+            lambda columns: ((held, block[rows]) for held, block in self.read(columns)),
+            by_columns=True,
+        )
+
+
+class DeviceMatrix(Protocol):
+    """Scores that stay on an accelerator and do their own counting."""
+
+    shape: tuple[int, ...]
+
+    def count(self, row: Array, column: Array, nan_last: bool) -> tuple[Array, Array, Array]:
+        """Scores above and tied with each given entry, and which rows hold a NaN."""
+
+    def top(self, depth: int, nan_last: bool) -> Array:
+        """The best columns of each row, the lowest first among equal scores."""
+
+
+def row_blocks(matrix: Array | LazyMatrix) -> Iterator[tuple[int, Array]]:
+    if isinstance(matrix, LazyMatrix):
+        yield from matrix.read(None)
+        return
+    step = max(1, BLOCK_BYTES // max(1, matrix.shape[1] * matrix.itemsize))
+    for start in range(0, len(matrix), step):
+        yield start, matrix[start : start + step]

@@ -1,0 +1,1 @@
+"""Runs aggregators over paired rows, on threads, and merges their states in order."""

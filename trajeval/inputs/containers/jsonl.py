@@ -1,0 +1,90 @@
+"""JSON Lines: one object per line."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from trajeval.core.errors import InputError, shown
+from trajeval.core.pool import Pool
+from trajeval.inputs.arrow import field_of, frame_of, is_list, to_numpy
+from trajeval.inputs.containers.lines import Lines
+from trajeval.inputs.table import CHUNK_BYTES, Frame, Request, Table
+
+
+class JsonLines(Table):
+    container = "JSON Lines"
+
+    def __init__(self, lines: Lines) -> None:
+        self.name, self.lines = lines.name, lines
+        self.head = self._table(lines.head, Request(()), None)
+        self.fields = {field.name: field_of(field.type) for field in self.head.schema}
+
+    def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
+        if request.head or self.lines.complete:
+            return iter([frame_of(self.head, request.columns)])
+        return pool.map(partial(self._parse, request), self.lines.blocks(CHUNK_BYTES // 2, head=False))
+
+    def _parse(self, request: Request, block: bytes) -> Frame:
+        if block.isspace():
+            return Frame({}, 0)
+        schema = pa.schema([self.head.schema.field(name) for name in request.columns])
+        return frame_of(self._table(block, request, schema), request.columns)
+
+    def _table(self, block: bytes, request: Request, schema: Any) -> Any:
+        """Arrow parses a block if its values have one type per key and that type loses nothing."""
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore" if schema else "infer")
+        try:
+            table = pyarrow.json.read_json(pa.BufferReader(block), reading, parsing)
+            table.validate(full=True)
+        except pa.ArrowException:
+            return self._as_text(block, request)
+        lossy = [
+            name
+            for name in table.column_names
+            if name not in request.scores and _is_lossy(table.column(name))
+        ]
+        return self._as_text(block, request, table.drop_columns(lossy)) if lossy else table
+
+    def _as_text(self, block: bytes, request: Request, parsed: Any = None) -> Any:
+        """Every value as a text cell, which can mix lists with failures and keeps all digits."""
+        rows = []
+        for line in filter(bytes.strip, block.splitlines()):
+            try:
+                rows.append(json.loads(line))
+                rows[-1].keys()
+            except (ValueError, AttributeError, RecursionError):
+                raise InputError(
+                    f"{self.name}: the line {shown(line.decode(errors='replace'))} is not a JSON object in UTF-8. "
+                    "Write one whole object per line, and nothing else."
+                ) from None
+        columns = {}
+        for name in request.columns or dict.fromkeys(key for row in rows for key in row):
+            if parsed is not None and name in parsed.column_names:
+                columns[name] = parsed.column(name)
+                continue
+            cells = (row.get(name) for row in rows)
+            columns[name] = pa.array(
+                [c if c is None or isinstance(c, str) else json.dumps(c) for c in cells], "string"
+            )
+        return pa.table(columns)
+
+
+def _is_lossy(column: Any) -> bool:
+    """Whether Arrow rounded a large id, took text for a time, or made a column of each key of an object."""
+    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if pa.types.is_struct(array.type):
+        return field_of(array.type).kind != "vector"
+    while is_list(array.type):
+        array = array.values
+    if pa.types.is_struct(array.type):
+        return any(map(_is_lossy, array.flatten()))
+    if pa.types.is_floating(array.type):
+        size = np.abs(to_numpy(array))
+        return bool(((size >= 2**53) & (size <= 2**64)).any())
+    return bool(pa.types.is_timestamp(array.type))

@@ -1,0 +1,78 @@
+"""Text files, gzipped or not, as blocks of whole lines that threads can parse."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from trajeval.core.errors import InputError
+from trajeval.inputs.files import File
+from trajeval.inputs.limits import MAX_LINE_BYTES
+
+HEAD_BYTES = 1 << 17
+
+
+class Lines:
+    def __init__(self, file: File, gzipped: bool) -> None:
+        self.name, self.file, self.gzipped = file.name, file, gzipped
+        self.head, self.complete = b"", True
+        for block in self._blocks(HEAD_BYTES, None, final=False):
+            self.head += block
+            if len(self.head) > HEAD_BYTES // 2 and (
+                self.head.count(b"\n") > 3 or len(self.head) > MAX_LINE_BYTES
+            ):
+                self.complete = False
+                break
+        if b"\0" in self.head[:4096]:
+            raise InputError(
+                f"{self.name}: this is neither UTF-8 text nor a format that trajeval reads. "
+                "Save it as CSV in UTF-8, Parquet or NPY."
+            )
+
+    def blocks(self, size: int, head: bool, delimiter: bytes | None = None, skip: int = 0) -> Iterator[bytes]:
+        """Blocks after the first `skip` bytes. With a `delimiter`, none ends inside a quoted cell."""
+        if self.complete:
+            self._cut(self.head[skip:], delimiter, last=True)
+            return iter([self.head[skip:]])
+        if head:
+            return iter([self.head[skip : skip + self._cut(self.head[skip:], delimiter, last=False)]])
+        return self._blocks(size, delimiter, final=True, skip=skip)
+
+    def _blocks(self, size: int, delimiter: bytes | None, final: bool, skip: int = 0) -> Iterator[bytes]:
+        with self.file.open(final) as raw:
+            stream = raw
+            if self.gzipped:
+                import gzip
+
+                stream = gzip.open(raw)  # type: ignore[assignment]  # noqa: SIM115
+            start = stream.read(len(codecs.BOM_UTF8) + skip).removeprefix(codecs.BOM_UTF8)
+            pending = start[skip:]
+            while more := stream.read(max(size, len(pending))):
+                pending += more
+                if end := self._cut(pending, delimiter, last=False):
+                    yield pending[:end]
+                    pending = pending[end:]
+                elif len(pending) > MAX_LINE_BYTES:
+                    raise InputError(
+                        f"{self.name}: a line is longer than the limit of {MAX_LINE_BYTES:,} bytes, or a quote is "
+                        "never closed. Save rows this long as Parquet or NPY."
+                    )
+            if pending:
+                self._cut(pending, delimiter, last=True)
+                yield pending
+
+    def _cut(self, data: bytes, delimiter: bytes | None, last: bool) -> int:
+        """Where the last whole record ends."""
+        end = len(data) if last else data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
+        if delimiter is None or b'"' not in data or data.count(b'"', 0, end) % 2 == 0:
+            return end
+        # A quote opens a cell only at the cell's start; elsewhere it is a letter.
+        inside = rb"[^%s\r\n]" % re.escape(delimiter)
+        closed = re.compile(rb'(?:[^"]++|(?<=%s)"|"[^"]*+(?:""[^"]*+)*+")*+' % inside)
+        while (match := closed.match(data, 0, end)) and match.end() < end:
+            if last:
+                raise InputError(
+                    f"{self.name}: the quote before {data[match.end() + 1 :][:30].decode(errors='replace')!r} "
+                    "is never closed. If the file was cut short, save it again."
+                )
+            end = data.rfind(b"\n", 0, match.end()) + 1
+        return end

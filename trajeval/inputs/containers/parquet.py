@@ -1,0 +1,224 @@
+"""Parquet files, read so that memory stays flat whatever the size of their row groups."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+# pyarrow.parquet is a thin wrapper of this, and its import of every file system costs a tenth of a small run.
+from pyarrow._parquet import ParquetReader
+
+from trajeval.core.arrays import Array, lazy
+from trajeval.core.errors import InputError
+from trajeval.core.pool import Pool
+from trajeval.core.scores import LazyMatrix
+from trajeval.inputs.arrow import dtype_of, frame_of, from_arrow, is_number
+from trajeval.inputs.containers.arrow_table import ArrowTable, sliced
+from trajeval.inputs.containers.parquet_pages import ListPages, Unproven
+from trajeval.inputs.files import File, reading
+from trajeval.inputs.limits import MAX_FOOTER_BYTES
+from trajeval.inputs.table import CHUNK_BYTES, WIDE, Cursor, Frame, Request
+from trajeval.inputs.values import as_numbers
+
+PAGES_FROM_VALUES = 1 << 18  # in one column of one row group; below this, pyarrow is as fast
+COLUMN_BLOCKS_FROM_BYTES = 1 << 25  # of scores in one row group; below this, it is read whole
+
+
+class Parquet(ArrowTable):
+    container = "Parquet"
+
+    def __init__(self, file: File) -> None:
+        self.name, self.file = file.name, file
+        self._held = None
+        with file.for_arrow() as stream:
+            if file.size <= CHUNK_BYTES // 2:
+                self._held = stream.read_buffer()
+            tail = self._held[-8:].to_pybytes() if self._held else stream.read_at(8, file.size - 8)
+        if tail[4:] != b"PAR1":
+            raise InputError(
+                f"{self.name}: this Parquet file is cut short: its {file.size:,} bytes end with no footer. "
+                "Let the writer finish and close it, or copy it again."
+            )
+        if (footer := int.from_bytes(tail[:4], "little")) > min(MAX_FOOTER_BYTES, file.size):
+            raise InputError(
+                f"{self.name}: its metadata claims {footer:,} bytes; the file has {file.size:,} and the limit is "
+                f"{MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
+            )
+        self._footer: Any = None
+        self._first_reader = reader = self._reader()
+        self._footer, self.schema = reader.metadata, reader.schema_arrow
+        sizes = [self._footer.row_group(group).num_rows for group in range(self._footer.num_row_groups)]
+        self._starts = [0, *accumulate(sizes)]
+        self.rows = self._starts[-1]
+        if min(sizes, default=0) < 0 or self.rows != self._footer.num_rows:
+            raise OSError("its row groups do not add up to its rows")
+        self._leaves: dict[str, list[int]] = {}
+        for leaf, path in enumerate(reader.column_paths):
+            self._leaves.setdefault(path[0], []).append(leaf)
+        self.describe(self.schema)
+
+    def _reader(self, buffered: bool = False) -> Any:
+        reader = ParquetReader()
+        reader.open(
+            pa.BufferReader(self._held) if self._held else self.file.for_arrow(),
+            metadata=self._footer,
+            buffer_size=(1 << 20 if self.file.local else 1 << 23) if buffered else 0,
+            pre_buffer=False,
+            thrift_string_size_limit=MAX_FOOTER_BYTES,
+            thrift_container_size_limit=min(self.file.size, 1 << 24),
+            page_checksum_verification=True,
+        )
+        return reader
+
+    def cuts(self) -> Sequence[int]:
+        return self._starts[:-1]
+
+    def _leaves_of(self, columns: Iterable[str]) -> list[int]:
+        return [leaf for name in columns for leaf in self._leaves[name]]
+
+    def _rows_in(self, group: int) -> int:
+        return self._starts[group + 1] - self._starts[group]
+
+    def _values(self, group: int, column: str) -> int:
+        if not self.fields[column].depth:
+            return self._rows_in(group)
+        chunks = self._footer.row_group(group)
+        return int(sum(chunks.column(leaf).num_values for leaf in self._leaves[column]))
+
+    def _bytes(self, group: int, columns: Iterable[str]) -> int:
+        """Roughly, once decoded."""
+        return sum(
+            self._values(group, name) * (32 if self.fields[name].kind == "text" else 8) for name in columns
+        )
+
+    def stored_frames(self, request: Request, pool: Pool, start: int) -> Iterator[Frame]:
+        groups = [
+            g for g in range(bisect_right(self._starts, start) - 1, len(self._starts) - 1) if self._rows_in(g)
+        ]
+        at = self._starts[groups[0]] if groups else self._starts[-1]
+        for frame in self._frames(request, pool, groups):
+            frame.start = at
+            at += len(frame)
+            yield frame
+        if at != self.rows:
+            raise OSError(f"it should have {self.rows:,} rows, but has {at:,}")
+
+    def _frames(self, request: Request, pool: Pool, groups: list[int]) -> Iterator[Frame]:
+        def read_whole(some: list[int]) -> list[Frame]:
+            reader = self._first_reader if len(some) == len(groups) else self._reader()
+            table = reader.read_row_groups(some, self._leaves_of(request.columns), use_threads=False)
+            return list(sliced(table, request))
+
+        small: list[list[int]] = []
+        filled = 0
+        for group in [*groups, None]:
+            size = 0 if group is None else self._bytes(group, request.columns)
+            lists = group is not None and any(self._by_pages(group, name) for name in request.columns)
+            whole = COLUMN_BLOCKS_FROM_BYTES if len(request.scores) > 1 else 2 * CHUNK_BYTES
+            if group is not None and not lists and size <= whole and not request.head:
+                if not small or filled + size > 2 * CHUNK_BYTES:
+                    small.append([])
+                    filled = 0
+                small[-1].append(group)
+                filled += size
+                continue
+            for frames in pool.map(read_whole, small):
+                yield from frames
+            small = []
+            if group is not None:
+                yield from self._large_group(group, request, pool)
+
+    def _by_pages(self, group: int, name: str) -> bool:
+        if self.fields[name].depth != 1 or self._values(group, name) < PAGES_FROM_VALUES:
+            return False
+        chunk = self._footer.row_group(group).column(self._leaves[name][0])
+        return ListPages.suits(self.file, chunk, self.schema.field(name).type)
+
+    def _large_group(self, group: int, request: Request, pool: Pool) -> Iterator[Frame]:
+        """The largest column sets the pace, and the others follow it."""
+        streams, rest = [], set(request.columns)
+        if len(request.scores) > 1 and all(
+            is_number(self.schema.field(name).type) for name in request.scores
+        ):
+            streams.append(self._column_blocks(group, request.scores, pool))
+            rest -= set(request.scores)
+        elif not request.head:
+            paged = [name for name in request.columns if self._by_pages(group, name)]
+            paged.sort(key=lambda name: (name not in request.scores, -self._values(group, name)))
+            streams += [self._paged(group, request._replace(columns=(name,)), pool) for name in paged]
+            rest -= set(paged)
+        if rest:
+            columns = tuple(name for name in request.columns if name in rest)
+            streams.append(
+                self._batches(group, request._replace(columns=columns), pool.workers > 1 and not streams)
+            )
+        followers = [Cursor(stream) for stream in streams[1:]]
+        for frame in streams[0]:
+            for follower in followers:
+                more = follower.take(len(frame))
+                if len(more) < len(frame):
+                    raise OSError("its columns differ in length")
+                frame.columns.update(more.columns)
+            yield frame
+
+    def _batches(self, group: int, request: Request, threads: bool, skip: int = 0) -> Iterator[Frame]:
+        step = request.step(self._bytes(group, request.columns) / self._rows_in(group), 2 * CHUNK_BYTES)
+        reader = self._reader(buffered=True)
+        for batch in reader.iter_batches(
+            step, [group], self._leaves_of(request.columns), use_threads=threads
+        ):
+            if skip < batch.num_rows:
+                yield frame_of(batch.slice(skip), request.columns)
+            skip = max(skip - batch.num_rows, 0)
+
+    def _paged(self, group: int, request: Request, pool: Pool) -> Iterator[Frame]:
+        (name,) = request.columns
+        leaf, done = self._leaves[name][0], 0
+        chunk, kind = self._footer.row_group(group).column(leaf), self.schema.field(name).type
+        try:
+            for lists in ListPages(
+                self.file, chunk, self._leaf_schema.column(leaf), kind, self._rows_in(group)
+            ).lists(pool):
+                yield Frame({name: lists}, len(lists))
+                done += len(lists)
+        except Unproven:
+            yield from self._batches(group, request, False, skip=done)
+
+    @lazy
+    def _leaf_schema(self) -> Any:
+        return self._footer.schema
+
+    def _column_blocks(self, group: int, names: Sequence[str], pool: Pool) -> Iterator[Frame]:
+        """One column per location. Reading it by rows would hold a page of every column at once."""
+        rows = self._rows_in(group)
+        dtype = np.result_type(np.float32, *{dtype_of(self.schema.field(name).type) for name in names})
+        step = max(1, 2 * CHUNK_BYTES // (rows * dtype.itemsize))
+        readers: list[Any] = []
+
+        def load(columns: Array) -> tuple[Array, Array]:
+            chosen = [names[column] for column in columns]
+            block = np.frombuffer(pa.allocate_buffer(len(chosen) * rows * dtype.itemsize), dtype).reshape(
+                -1, rows
+            )
+            with reading(self.name):
+                try:  # opening costs a pass over all columns, so threads share readers
+                    reader = readers.pop()
+                except IndexError:
+                    reader = self._reader()
+                for lane, name in zip(block, chosen, strict=True):
+                    table = reader.read_row_group(group, self._leaves[name], use_threads=False)
+                    if table.num_rows != rows:
+                        raise OSError("its columns differ in length")
+                    lane[:] = as_numbers(from_arrow(table.column(0)))
+                readers.append(reader)
+            return columns, block.T
+
+        def read(wanted: Array | None) -> Iterator[tuple[Array, Array]]:
+            columns = np.arange(len(names)) if wanted is None else wanted
+            with Pool(pool.workers) as own:  # this runs on a thread of `pool`, which must not wait for itself
+                yield from own.map(load, (columns[at : at + step] for at in range(0, len(columns), step)))
+
+        yield Frame({WIDE: LazyMatrix((rows, len(names)), read, by_columns=True)}, rows)

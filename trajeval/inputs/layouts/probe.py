@@ -1,0 +1,73 @@
+"""What a column holds, looking inside text cells where its type does not say."""
+
+from typing import Any
+
+import numpy as np
+
+from trajeval.core.arrays import Ragged
+from trajeval.core.errors import InputError, RowError
+from trajeval.inputs.source import Source
+from trajeval.inputs.table import Field
+from trajeval.inputs.values import as_lists, is_numeric
+
+
+def probe(source: Source, column: str) -> Field:
+    field = source.fields[column]
+    if field.kind != "text" or field.depth:
+        return field
+    try:
+        return source.peek(_inside, column)
+    except InputError:  # if the column matters, reading it says what is wrong
+        return field
+
+
+def _inside(cells: Any) -> Field:
+    from trajeval.inputs import arrow, text_cells
+    from trajeval.inputs.text_ids import matching
+
+    if is_numeric(cells) or isinstance(cells, Ragged):
+        return Field("int", 0, "text")
+    values, depth = arrow.from_arrow(arrow.to_arrow(cells)), 0
+    texts = text_cells.unwrapped(values)
+    several = matching(texts, text_cells.SEVERAL_NUMBERS)
+    if several.any() and (several <= matching(texts, r"^-?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$")).all():
+        if matching(texts, r"^-?0,[0-9]{2}|,0[0-9]|[eE]").any():
+            return Field("float", 0, "text")  # decimal commas
+    if several.any() or text_cells.is_bracketed(texts).any():
+        try:
+            values = as_lists(values)[0]
+        except RowError:
+            return Field("int", 1, "text")
+    while isinstance(values, Ragged):
+        values, depth = values.values, depth + 1
+    kind = arrow.field_of(arrow.to_arrow(values).type).kind
+    if kind == "text":
+        items = text_cells.plain_text(values)
+        numbers, filled = matching(items, text_cells.ONE_NUMBER), ~arrow.nulls(items)
+        if 2 * np.count_nonzero(numbers) > np.count_nonzero(filled) and (depth or (numbers == filled).all()):
+            kind = "float" if (numbers & matching(items, r"\.|[iI]|[eE]-")).any() else "int"
+    return Field(kind, depth, "text")
+
+
+def mostly_repeats(lists: Ragged) -> bool:
+    """Whether most values repeat within their row, as counts and flags do and ids do not."""
+    real = lists.filter(lists.values >= 0).sorted()
+    return len(real.values) > 0 and 2 * int(np.count_nonzero(real.repeats())) >= len(real.values)
+
+
+def struct_fields(source: Source, column: str, value_names: tuple[str, ...]) -> tuple[str, str]:
+    """The id field and the number field of a list of structs."""
+    from trajeval.inputs.arrow import field_of
+    from trajeval.inputs.names import named
+
+    kind = source.peek(lambda cells: as_lists(cells)[0].values.array.type, column)
+    members = [field.name for field in kind]
+    floats = [field.name for field in kind if field_of(field.type).kind == "float"]
+    values = named(members, (*value_names, "value", "rating", "prob")) or floats
+    ids = [name for name in members if name not in values]
+    ids = ids if len(ids) == 1 else named(ids, ("id", "location_id", "item_id", "doc_id", "location"))
+    if len(ids) != 1 or len(values) != 1:
+        raise InputError(
+            f"{source.name}: the structs in {column!r} need one id and one {value_names[0]} field."
+        )
+    return ids[0], values[0]

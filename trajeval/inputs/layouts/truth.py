@@ -1,0 +1,216 @@
+"""Finding the truth: one label, a set, or graded."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trajeval.core.arrays import Array, Ragged
+from trajeval.core.errors import InputError, RowError, refuse, shown
+from trajeval.core.ids import NULL, Index
+from trajeval.core.scores import widened
+from trajeval.inputs import names
+from trajeval.inputs.layouts.probe import mostly_repeats, probe, struct_fields
+from trajeval.inputs.side import Role
+from trajeval.inputs.source import Source
+from trajeval.inputs.values import (
+    as_ids,
+    as_numbers,
+    each,
+    id_lists,
+    is_numeric,
+    member,
+    number_lists,
+    on_host,
+)
+from trajeval.options import Options
+
+_FIX = "Choose with --truth-column"
+
+
+class TruthLayout(NamedTuple):
+    description: str
+    roles: dict[str, Role]  # "truth", and "grades" if it has them
+    long: bool = False  # a key may have several lines
+
+
+def find_truth_column(source: Source, options: Options, separate: bool) -> str | None:
+    if options.truth_column:
+        return source.require(options.truth_column[0], "--truth-column")
+    column = source.role(names.TRUTH, "the truth", _FIX)
+    if column is None and separate:
+        column = source.role(names.TRUTH_FALLBACK, "the truth", _FIX)
+    if column is None and not source.named(["x"]):
+        column = source.role(["y"], "the truth", _FIX)
+    if column is None and separate and len(source.columns) == 1:
+        column = source.columns[0]
+        if source.first.doubtful_header:
+            raise InputError(
+                f"{source.name}: its first line, {shown(column)}, could be a header or a label. "
+                "Add the header line 'label', or name the header with --truth-column."
+            )
+    return column
+
+
+def grade_column(source: Source, options: Options) -> str | None:
+    if len(options.truth_column) > 1:
+        return source.require(options.truth_column[1], "--truth-column")
+    return source.role(names.GRADE, "the grades", "Choose with --truth-column IDS,GRADES")
+
+
+def sample_labels(source: Source, column: str) -> Array:
+    """Some true ids, if the column plainly holds ids."""
+    try:
+        found = source.peek(true_ids, column)
+    except InputError:
+        return np.zeros(0, np.int64)
+    ids: Array = found.values if isinstance(found, Ragged) else found
+    return ids[(ids != -1) & (ids != -100) & (ids != NULL)]
+
+
+def true_ids(column: Any) -> Any:
+    """An array of single labels, or lists of ids."""
+    column = on_host(column)
+    if is_numeric(column) and column.shape[1:] in ((), (1,)):
+        return as_ids(column)
+    if isinstance(column, Ragged) or column.ndim > 1:
+        return id_lists(column)
+    from trajeval.inputs import arrow, text_ids
+
+    texts = arrow.to_arrow(column)
+    if arrow.field_of(texts.type).kind != "text":
+        return as_ids(column)
+    texts = texts if arrow.is_text(texts.type) else texts.cast("string")
+    first, last, _ = text_ids.edges(texts)
+    if np.isin(last, list(b"])} ")).any():
+        from trajeval.inputs import text_cells
+
+        cells = text_cells.unwrapped(arrow.ArrowColumn(texts))
+        if text_cells.is_bracketed(cells).any():
+            _refuse_loose(cells)
+            return id_lists(column, bare_text=True)
+        column = arrow.ArrowColumn(cells)
+    codes = as_ids(column)
+    if (
+        (text_ids.is_digit(first) & (np.abs(codes) > 2**40)) | (first == ord("[")) | (first == ord("-"))
+    ).any():
+        _refuse_loose(texts)  # some cell that starts like a number or a list was hashed as text
+    return codes
+
+
+def _refuse_loose(cells: Any) -> None:
+    from trajeval.inputs.text_cells import SEVERAL_NUMBERS
+    from trajeval.inputs.text_ids import matching
+
+    fix = "Put a set in brackets, as [5, 7], and write one id without separators."
+    loose = matching(cells, SEVERAL_NUMBERS + r"|^\[[^\]]*$")
+    refuse(loose, lambda row: f"{shown(cells[row].as_py())} is neither one id nor a whole list. {fix}")
+
+
+def _marked(part: str, vocab: Index | None, base: int, width: int | None, column: Any) -> Ragged:
+    """The ids or the grades of the positive entries of a matrix with one column per location."""
+    lists = number_lists(column)
+    if width is not None:
+        refuse(lists.lengths != width, f"a truth matrix must have the scores' {width:,} columns.")
+    grades = widened(lists.values)
+    if grades.dtype.kind == "f" and np.isnan(grades).any():
+        raise RowError(
+            int(lists.row_of(np.isnan(grades).argmax())), "a grade is NaN or null. Use 0 for not true."
+        )
+    flat = np.flatnonzero(grades > 0)
+    marked = Ragged(grades[flat], np.searchsorted(flat, lists.offsets))
+    if part == "grades":
+        return marked
+    columns = flat - marked.spread(lists.offsets[:-1])
+    return marked.holding(columns + base if vocab is None else vocab.codes[columns])
+
+
+def _holds_grades(source: Source, column: str, kind: str, width: int | None, options: Options) -> bool:
+    """Whether a truth matrix has a column per location, rather than ids padded with -1."""
+    if options.truth_kind or kind not in ("float", "int"):
+        return options.truth_kind == "grades" or kind == "bool"
+    lists = source.peek(lambda cells: each(widened, number_lists(cells)), column)
+    if lists.width is None or lists.width < 2:
+        return False
+    values, repeats = lists.values, mostly_repeats(lists)
+    flags = bool(((values == 0) | (values == 1)).all())
+    if lists.width == width and (values != np.floor(values))[~np.isnan(values)].any():
+        return True
+    if lists.width == width and not np.isin(values, (-1, -100)).any():
+        return True
+    if width is None and flags and lists.width > 2:
+        return True
+    zeros = lists.count(values == 0).max() > 1 and "0" not in options.ignore_label
+    if (repeats and lists.width == width) or zeros:
+        scores = "" if width in (None, lists.width) else f", but the scores have {width:,}"
+        raise InputError(
+            f"{source.name}: the truth has {lists.width:,} columns{scores}, and repeats values within a row. "
+            "For a grade per location pass --truth-kind grades; for ids padded with 0, --ignore-label 0; "
+            "for other ids, --truth-kind ids."
+        )
+    return False
+
+
+def truth_layout(
+    source: Source, column: str, options: Options, width: int | None, vocab: Index | None, sequences: bool
+) -> TruthLayout:
+    """`width` and `vocab` describe the score columns, if the predictions have any."""
+    field, grades = probe(source, column), grade_column(source, options)
+    if sequences:
+        if field.depth != 1:
+            raise InputError(
+                f"{source.name}: sequences need one label per step, in the shape (batch, steps)."
+            )
+        return TruthLayout("one label per step", {"truth": Role.of(id_lists, column)})
+    if field.depth > 1:
+        raise InputError(
+            f"{source.name}: the truth has {field.depth + 1} dimensions, but can have at most 2."
+        )
+    if field.kind == "struct" and field.depth:
+        ids, values = struct_fields(source, column, (*names.GRADE, "score"))
+        roles = {"truth": partial(member, ids, as_ids), "grades": partial(member, values, as_numbers)}
+        return TruthLayout("graded", {name: Role.of(convert, column) for name, convert in roles.items()})
+    if grades is not None and grades != column:
+        roles_ = {
+            "truth": Role.of(partial(id_lists, bare_text=True), column),
+            "grades": Role.of(number_lists, grades),
+        }
+        if field.depth:
+            return TruthLayout("graded", roles_)
+        return TruthLayout("graded long table", roles_ | {"truth": Role.of(true_ids, column)}, long=True)
+    if field.depth and _holds_grades(source, column, field.kind, width, options):
+        width = len(vocab) if vocab is not None else width
+        parts = {
+            part: partial(_marked, part, vocab, options.label_base, width) for part in ("truth", "grades")
+        }
+        return TruthLayout(
+            "a grade per location", {part: Role.of(pick, column) for part, pick in parts.items()}
+        )
+    if field.depth and source.first.headerless:
+        if not options.truth_kind:
+            raise InputError(
+                f"{source.name}: it has several columns and no header. Add one that names the 'label' column, "
+                "or pass --truth-kind ids if each line is a set of true ids."
+            )
+        return TruthLayout("a set of labels", {"truth": Role.of(id_lists, column)})
+    if field.depth and (
+        source.fields[column].depth == 0 or isinstance(source.peek(true_ids, column), Ragged)
+    ):
+        return TruthLayout("a set of labels", {"truth": Role.of(_true_sets, column)})
+    return TruthLayout(
+        "one label", {"truth": Role.of(_one_label, column)}, long=names.normal(column) in names.ITEM
+    )
+
+
+def _true_sets(column: Any) -> Ragged:
+    ids = true_ids(column)
+    return ids if isinstance(ids, Ragged) else Ragged.of(ids[:, None])
+
+
+def _one_label(column: Any) -> Array:
+    ids = true_ids(column)
+    if isinstance(ids, Ragged):
+        refuse(
+            ids.lengths != 1, "this is a set, but the first rows hold one label. Write every row as a list."
+        )
+    return np.asarray(ids.values if isinstance(ids, Ragged) else ids)

@@ -1,0 +1,281 @@
+"""How a run reads its inputs: which columns, in which roles, and how the rows pair."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trajeval.core.arrays import Array
+from trajeval.core.batch import Truth
+from trajeval.core.errors import InputError, shown
+from trajeval.core.ids import NULL, Index, Labels, is_padding
+from trajeval.inputs import names
+from trajeval.inputs.layouts.per_row import SEQUENCE, STEP, per_row_layout
+from trajeval.inputs.layouts.predictions import Hints, find_predictions
+from trajeval.inputs.layouts.probe import probe
+from trajeval.inputs.layouts.truth import (
+    TruthLayout,
+    find_truth_column,
+    grade_column,
+    sample_labels,
+    truth_layout,
+)
+from trajeval.inputs.side import Role, Side
+from trajeval.inputs.source import Source
+from trajeval.inputs.values import as_labels, as_lists, as_numbers, as_times, id_lists
+from trajeval.options import Options
+
+CARRIED = "column:"  # the prefix of roles that travel with the rows to the result
+
+
+class Bucketed(NamedTuple):
+    column: str
+    buckets: int
+    is_time: bool
+
+
+class Plan:
+    def __init__(
+        self, preds: Source, truth: Source | None, meta: Source | None, options: Options, vocab: Index | None
+    ) -> None:
+        self.stored_protocol: dict[str, Any] = {}
+        column = None
+        if per_row := per_row_layout(preds, options):
+            self.layout, options, self.stored_protocol = per_row
+            truth = None if self.stored_protocol["sampled"] else truth
+        elif options.truth_first and truth:
+            raise InputError(
+                f"{truth.name}: --truth-first needs no truth. To slice by its columns, pass it as --meta."
+            )
+        self.options, holder = options, truth or preds
+        if truth or not (per_row or options.truth_first):
+            column = find_truth_column(holder, options, separate=truth is not None)
+        if not per_row:
+            self.layout = find_predictions(
+                preds, options, vocab, truth_hints(holder, column, options, truth is None)
+            )
+        layout = self.layout
+        if options.truth_first and not per_row and (layout.form != "matrix" or layout.sequences):
+            raise InputError(
+                f"{preds.name}: --truth-first needs a matrix of scores, but these are {layout.description}."
+            )
+        if options.steps and not (layout.sequences or per_row):
+            raise InputError(
+                f"{preds.name}: --steps needs sequences, (batch, steps, locations); these are {layout.description}."
+            )
+        self.truth_layout = self._truth_layout(holder, column, separate=truth is not None)
+
+        rows = options.chunk_size or 65_536
+        if column is not None and holder.fields[column].depth:  # many true locations make a row large
+            sample = holder.peek(lambda cells: as_lists(cells)[0], column)
+            rows = min(rows, max(64, 2**19 * len(sample) // max(len(sample.values), 1)))
+        own = {} if truth else self.truth_layout.roles
+        self.preds = Side(preds, "pred_row", layout.roles | own, max(rows, 2**18) if layout.long else rows)
+        self.truth = Side(truth, "truth_row", self.truth_layout.roles) if truth else None
+        self.meta = Side(meta, "meta_row", {}) if meta else None
+        self._used = {name for role in layout.roles.values() for name in role.columns}
+        self.pair_keys = self._pair()
+        self.checks: list[str] = []
+        self.meta_keys = self._attach_meta()
+        if self.truth and not self.pair_keys:
+            self._check_shared(self.preds, self.truth, column)
+        self.bucketed: dict[str, Bucketed] = {}
+        self.ignored = _codes(options.protocol()["ignore_label"])
+
+    @property
+    def sides(self) -> list[Side]:
+        """In the order in which a column is looked for."""
+        return [side for side in (self.truth, self.meta, self.preds) if side]
+
+    @property
+    def has_steps(self) -> bool:
+        return self.layout.sequences or bool(self.stored_protocol.get("steps"))
+
+    @property
+    def locations(self) -> int | None:
+        known = self.layout.width or (len(self.layout.vocab) if self.layout.vocab is not None else None)
+        return self.stored_protocol.get("locations", known)  # type: ignore[no-any-return]
+
+    def protocol(self) -> dict[str, Any]:
+        return (
+            {"ties": self.options.ties, "locations": self.locations}
+            | self.options.protocol()
+            | self.stored_protocol
+        )
+
+    def pairing(self) -> str:
+        if not self.truth:
+            return "truth first" if self.protocol()["sampled"] else "truth in the same file"
+        keys = [self.preds.roles[f"key{at}"].columns[0] for at in range(self.pair_keys)]
+        return f"paired by {' and '.join(keys) or 'position'}"
+
+    def _truth_layout(self, source: Source, column: str | None, separate: bool) -> TruthLayout:
+        layout, options = self.layout, self.options
+        if layout.long and not separate:
+            flags = grade_column(source, options) if not options.truth_column else None
+            key = source.find(options.key[0]) if options.key else next(iter(source.named(names.KEY)), None)
+            if flags is None and column and key and source.peek(_are_flags, key, column):
+                flags = column
+            if flags is not None:
+                return TruthLayout("a grade on each line", {"grades": Role.of(as_numbers, flags)})
+        if column is not None:
+            width = layout.width or self.stored_protocol.get("locations")
+            found = truth_layout(source, column, options, width, layout.vocab, self.has_steps)
+            return found._replace(long=found.long and separate)
+        if not separate and (layout.form == "placed" or options.truth_first):
+            return TruthLayout(
+                "stored with the placements" if layout.form == "placed" else "column 0 (sampled negatives)",
+                {},
+            )
+        fix = "Name it with --truth-column" + (
+            "" if separate else ", give a TRUTH file, or pass --truth-first"
+        )
+        raise InputError(
+            f"{source.name}: no column is named as the truth is, such as 'label'; {source.listing()}. {fix}."
+        )
+
+    def key_columns(self, side: Side, required: bool = False) -> list[str]:
+        chosen, source = self.options.key, side.source
+        if [name.lower() for name in chosen] == ["none"]:
+            return []
+        if chosen:
+            found = [source.require(name, "--key") if required else source.find(name) for name in chosen]
+            return [] if None in found else [name for name in found if name is not None]
+        return [name for name in source.named(names.KEY) if side is not self.preds or name not in self._used]
+
+    def _key_roles(self, side: Side, prefix: str) -> int:
+        columns = self.key_columns(side, required=True)
+        if not self.options.key:
+            side.source.only(columns, "the key", "Choose with --key, or pair by position with --key none")
+        side.roles.update({f"{prefix}{at}": Role.of(as_labels, name) for at, name in enumerate(columns)})
+        return len(columns)
+
+    def _pair(self) -> int:
+        """How many key columns pair the rows; 0 if their position does."""
+        keyed = [side for side in (self.preds, self.truth) if side and self.key_columns(side, required=True)]
+        if len(keyed) < (2 if self.truth else 1):
+            if self.layout.long:
+                lacking = self.truth if self.preds in keyed and self.truth else self.preds
+                raise InputError(
+                    f"{lacking.source.name}: a long table pairs by key, but there is no key column such as 'id' or "
+                    f"'query_id'; {lacking.source.listing()}. Name one with --key."
+                )
+            return 0
+        if (not self.truth and not self.layout.long) or self.stored_protocol.get("steps") == "all":
+            return 0
+        if self.truth:
+            self._key_roles(self.truth, "truth_key")
+        return self._key_roles(self.preds, "key")
+
+    def _attach_meta(self) -> int:
+        if not self.meta:
+            return 0
+        anchor = self.truth or self.preds
+        if self.key_columns(self.meta) and self.key_columns(anchor):
+            self._key_roles(anchor, "anchor_key")
+            return self._key_roles(self.meta, "meta_key")
+        if self.layout.long and not self.truth:
+            raise InputError(f"{self.meta.source.name}: beside a long table, --meta needs its key column.")
+        self._check_shared(anchor, self.meta, None)
+        return 0
+
+    def _check_shared(self, one: Side, other: Side, truth_column: str | None) -> None:
+        """Rows that pair by position must agree on any truth, user or `*_id` column that both have."""
+        first, second = one.source, other.source
+        pairs = [(a, b) for a in first.named(names.USER)[:1] for b in second.named(names.USER)[:1]]
+        pairs += [
+            (a, b)
+            for b in second.fields
+            if names.normal(b).endswith("_id")
+            for a in first.named([names.normal(b)])
+        ]
+        labels = first.named(names.TRUTH)
+        if truth_column is not None and len(labels) == 1 and not self.options.truth_column:
+            pairs.append((labels[0], truth_column))
+        elif truth_column:
+            pairs += [(a, truth_column) for a in first.named([names.normal(truth_column)])]
+        for a, b in dict.fromkeys(pairs):
+            depths = {probe(first, a).depth, probe(second, b).depth}
+            if (one is not self.preds or a not in self._used) and len(depths) == 1 and max(depths) < 2:
+                convert = _list_labels if max(depths) else as_labels
+                name = f"{a}:{len(self.checks)}"
+                one.roles[f"first:{name}"], other.roles[f"second:{name}"] = (
+                    Role.of(convert, a),
+                    Role.of(convert, b),
+                )
+                self.checks.append(name)
+
+    def find(self, name: str) -> tuple[Side, str] | None:
+        return next(
+            ((side, column) for side in self.sides if (column := side.source.find(name)) is not None), None
+        )
+
+    def find_role(self, wanted: Iterable[str], role: str, fix: str) -> tuple[Side, str] | None:
+        found = ((side, side.source.role(wanted, role, fix)) for side in self.sides)
+        return next(((side, column) for side, column in found if column is not None), None)
+
+    def carry(self, name: str) -> bool:
+        """Have a column travel with the rows under `name`, if any input has it. `COLUMN:4` asks for buckets."""
+        if found := self.find(name):
+            found[0].roles[CARRIED + name] = Role.of(as_labels, found[1])
+            return True
+        match = re.fullmatch(r"(.+):([0-9]{1,6})", name)
+        if match and (found := self.find(match[1])):
+            if int(match[2]) < 2:
+                raise InputError(f"--by {name}: give at least 2 buckets.")
+            is_time = found[0].source.peek(as_times, found[1]).dtype.kind == "M"
+            found[0].roles[CARRIED + name] = Role.of(_measured, found[1])
+            self.bucketed[name] = Bucketed(match[1], int(match[2]), is_time)
+            return True
+        return self.has_steps and name in (SEQUENCE, STEP)
+
+    def missing_column(self, name: str, flag: str) -> InputError:
+        listing = "; ".join(f"in {side.source.name}, {side.source.listing()}" for side in self.sides)
+        history = " or pass --history" if name in ("visit", "popularity", "activity") else ""
+        return InputError(
+            f"{flag}: no input has a column {shown(name)} ({listing}). Bring it with --meta{history}."
+        )
+
+
+def truth_hints(source: Source, column: str | None, options: Options, beside: bool) -> Hints:
+    if column is None:
+        return Hints(np.zeros(0, np.int64))
+    taken = tuple(filter(None, (column, grade_column(source, options)))) if beside else ()
+    field = probe(source, column)
+    texts = source.peek(_texts, column) if field.kind == "text" else ()
+    return Hints(
+        sample_labels(source, column) if field.kind != "bool" else np.zeros(0, np.int64), texts, taken
+    )
+
+
+def _texts(column: Any) -> tuple[str, ...]:
+    items = as_lists(column, bare_text=True)[0].values
+    return tuple(str(text) for text in items[:4096].tolist() if text is not None)
+
+
+def _codes(labels: list[Any]) -> Array:
+    whole = all(isinstance(label, int) for label in labels)
+    return np.array(labels, np.int64) if whole else as_labels(np.array(labels, dtype=str)).codes
+
+
+def _are_flags(keys: Any, column: Any) -> bool:
+    """Whether a long table's label column grades its lines, rather than naming the true location."""
+    keys, labels = as_labels(keys).codes, as_labels(column).codes
+    return len(set(zip(keys.tolist(), labels.tolist(), strict=True))) > len(set(keys.tolist()))
+
+
+def _list_labels(column: Any) -> Labels:
+    """One code for each row's list, whatever the order of its ids."""
+    ids = id_lists(column, bare_text=True)
+    return Labels(Truth(ids.filter(~is_padding(ids.values))).hashes())
+
+
+def _measured(column: Any) -> Labels:
+    """Numbers or times, coded by their float64 bits until their quantiles are known."""
+    values = as_times(column)
+    numbers = (
+        (values - np.datetime64(0, "s")) / np.timedelta64(1, "s") if values.dtype.kind == "M" else values
+    )
+    numbers = numbers.astype(np.float64) + 0.0
+    return Labels(np.where(np.isnan(numbers), NULL, numbers.view(np.int64)))

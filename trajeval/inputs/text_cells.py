@@ -1,0 +1,233 @@
+"""Numbers, times and lists in text cells, as JSON, Python, numpy and spreadsheets write them."""
+
+import ast
+import io
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trajeval.core.arrays import Array, Ragged, offsets_of, spans
+from trajeval.core.errors import RowError, refuse, shown
+from trajeval.inputs.arrow import ArrowColumn, from_arrow, nulls, offsets, to_arrow, to_numpy, with_nulls
+from trajeval.inputs.text_ids import NULL_WORDS, edges, matching
+
+_NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))"
+ONE_NUMBER = rf"^{_NUMBER}$"
+SEVERAL_NUMBERS = rf"^{_NUMBER}(?:[\s,;|]+{_NUMBER})+[\s,;|]*$"
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_WRAPPED = r"(?s)^(?:\w+\.)?(?:array|tensor|Array)\((\[.*\])[^\]]*\)$"
+_SPLIT = "\x1f"
+
+
+def plain_text(column: ArrowColumn) -> Any:
+    """Trimmed cells, null where they are empty or spell a missing value."""
+    texts = pc.ascii_trim_whitespace(column.array.cast(pa.string()))
+    short = np.flatnonzero(edges(texts)[2] <= 4)
+    null = nulls(texts)
+    null[short] |= matching(texts.take(to_arrow(short)), f"^({'|'.join(NULL_WORDS)})$")
+    return with_nulls(texts, null)
+
+
+def _cast(texts: Any, kind: Any, cause: str) -> Any:
+    try:
+        return texts.cast(kind)
+    except pa.ArrowInvalid:
+        low, high = 0, len(texts)
+        while high - low > 1:  # Arrow does not say which cell it was
+            middle = (low + high) // 2
+            try:
+                texts[low:middle].cast(kind)
+                low = middle
+            except pa.ArrowInvalid:
+                high = middle
+        raise RowError(low, f"{shown(texts[low].as_py())} {cause}") from None
+
+
+def parse_numbers(column: ArrowColumn) -> Any:
+    """int64 if every cell is an integer, so that none is rounded; else float64."""
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            column.array[:64].cast(kind)  # a cast that fails is slow, so try a few first
+            return column.array.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    texts = plain_text(column)
+    comma = matching(texts, r"^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$")
+    if comma.any() and not matching(texts, r"\.").any():
+        thousands = matching(texts, r"^-?[1-9][0-9]{0,2},[0-9]{3}$")
+        if (thousands == comma).all():
+            cause = "could have a decimal comma or a thousands separator. Save plain numbers, such as 1.234."
+            refuse(comma, lambda row: f"{shown(texts[row].as_py())} {cause}")
+        texts = pc.replace_substring(texts, ",", ".")
+    for word, digit in (("true", "1"), ("false", "0")):
+        texts = pc.replace_substring_regex(texts, f"(?i)^{word}$", digit)
+    return _cast(texts, pa.float64(), "is not a number. Save plain numbers, such as 0.25.")
+
+
+def parse_times(column: ArrowColumn) -> Any:
+    """Numbers as they are; ISO 8601 dates and times as timestamps."""
+    texts = plain_text(column)
+    if matching(texts[:64], ONE_NUMBER).any():
+        return parse_numbers(ArrowColumn(texts))
+    zoned = matching(texts[:64], r":[0-9.]+(Z|[-+][0-9:]+)$").any()
+    cause = "is not an ISO 8601 time like the others. Write times as 2024-05-31 17:45:00, or as numbers."
+    return _cast(texts, pa.timestamp("ns", "UTC" if zoned else None), cause)
+
+
+def _holds(texts: Any, *letters: bytes) -> bool:
+    """Whether any cell has any of these letters; far quicker than asking each cell."""
+    bounds = offsets(texts)
+    data = (texts.buffers()[2] or pa.py_buffer(b""))[bounds[0] : bounds[-1]].to_pybytes()
+    return any(letter in data for letter in letters)
+
+
+def is_bracketed(texts: Any) -> Array:
+    first, last, _ = edges(texts)
+    pairs = [(first == ord(opening)) & (last == ord(closing)) for opening, closing in ("[]", "()", "{}")]
+    return np.asarray(np.logical_or.reduce(pairs))
+
+
+def unwrapped(column: ArrowColumn) -> Any:
+    """Cells without the `array(...)` and `np.int64(...)` that Python prints around values."""
+    texts = plain_text(column)
+    if _holds(texts, b"("):
+        texts = pc.replace_substring_regex(texts, _WRAPPED, r"\1")
+        scalar = rf"(?:(?:np|numpy)\.\w+|tensor)\(({_QUOTED}|[^(),]*)(?:, ?\w+=[^()]*)?\)"
+        texts = pc.replace_substring_regex(texts, scalar, r"\1")
+    return texts
+
+
+def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
+    """Each cell's items, and which cells hold no list. Those, and null cells, become one null item.
+
+    With `bare_text`, a cell with no brackets is one id whatever it says.
+    """
+    texts = unwrapped(column)
+    listed = is_bracketed(texts)
+    unreadable, single = np.zeros((2, len(texts)), bool)
+    null = nulls(texts)
+    if (rest := np.flatnonzero(~listed & ~null)).size:
+        others = texts.take(to_arrow(rest))
+        listed[rest] = matching(others, SEVERAL_NUMBERS)
+        single[rest] = ~listed[rest] & (
+            ~matching(others, r"^\[") if bare_text else matching(others, ONE_NUMBER)
+        )
+        unreadable[rest] = ~listed[rest] & ~single[rest]
+    if _holds(texts, b"."):
+        shortened = listed & matching(texts, r"[\[\s,]\.\.\.[\s,]+[^\s\]]")
+        refuse(
+            shortened, "the list was shortened with '...' when it was printed. Save it whole, with .tolist()."
+        )
+    if listed.all():
+        return _items(texts), unreadable
+    rows = np.flatnonzero(listed)
+    try:
+        lists = _items(texts.take(to_arrow(rows)))
+    except RowError as error:
+        raise RowError(int(rows[error.row]), error.cause) from None
+    lengths, starts = np.ones(len(texts), np.int64), len(lists.values) + np.arange(len(texts))
+    lengths[rows], starts[rows] = lists.lengths, lists.offsets[:-1]
+    if not isinstance(lists.values, ArrowColumn) or not pa.types.is_string(lists.values.array.type):
+        refuse(single, "the cell is no list of pairs or of lists, as the others are.")
+        taken = to_arrow(lists.values).take(to_arrow(spans(starts, lengths), np.repeat(~listed, lengths)))
+        return Ragged(from_arrow(taken), offsets_of(lengths)), unreadable
+    items = pa.concat_arrays([lists.values.array, with_nulls(texts, ~single)])
+    return Ragged(ArrowColumn(items)[spans(starts, lengths)], offsets_of(lengths)), unreadable
+
+
+def _items(cells: Any) -> Ragged:
+    """Split cells that are known to be lists."""
+    if _is_nested(cells):
+        return _json_lists(cells)
+    inner = pc.ascii_trim(cells, "[](){},;| \t\r\n")
+    quoted = _holds(inner, b"'", b'"')
+    if quoted:
+        token = rf"""[\s,]*({_QUOTED}|[^\s,]+)"""
+        split = pc.split_pattern(
+            pc.ascii_ltrim(pc.replace_substring_regex(inner, token, _SPLIT + r"\1"), _SPLIT), _SPLIT
+        )
+    elif not _holds(inner, b",", b";", b"|"):
+        split = pc.ascii_split_whitespace(inner)
+    else:
+        if _holds(inner, b";", b"|"):  # beside semicolons, a comma is a decimal mark
+            inner = _where(inner, matching(inner, "[;|]"), _semicolons_as_commas)
+        spaced = (to_numpy(pc.find_substring(inner, ",")) < 0) & (edges(inner)[2] > 2)
+        split = pc.split_pattern(
+            _where(inner, spaced, lambda some: pc.replace_substring_regex(some, r"\s+", ",")), ","
+        )
+    lists = Ragged(ArrowColumn(pc.ascii_trim_whitespace(split.values)), offsets(split))
+    if (empty := edges(inner)[2] == 0).any():
+        lists = lists.filter(~lists.spread(empty))
+    return lists.holding(ArrowColumn(_unquoted(lists.values.array))) if quoted else lists
+
+
+def _semicolons_as_commas(cells: Any) -> Any:
+    return pc.replace_substring_regex(
+        pc.replace_substring_regex(cells, r"([0-9]),([0-9])", r"\1.\2"), "[;|]", ","
+    )
+
+
+def _where(texts: Any, chosen: Array, change: Callable[[Any], Any]) -> Any:
+    if not chosen.any():
+        return texts
+    mask = to_arrow(chosen)
+    return pc.replace_with_mask(texts, mask, change(texts.filter(mask)))
+
+
+def _unquoted(tokens: Any) -> Any:
+    distinct = tokens.dictionary_encode()
+    words = distinct.dictionary
+    first, last, lengths = edges(words)
+    quoted = (first == last) & ((first == ord("'")) | (first == ord('"'))) & (lengths > 1)
+    escaped = quoted & matching(words, r"\\")
+    words = _where(words, quoted & ~escaped, lambda some: pc.utf8_slice_codeunits(some, 1, -1))
+    words = _where(words, escaped, lambda some: pa.array(map(_unescaped, some.to_pylist()), pa.string()))
+    return words.take(distinct.indices)
+
+
+def _unescaped(token: str) -> str:
+    try:
+        text = json.loads(token) if token[0] == '"' else ast.literal_eval(token)
+        return str(text.encode(errors="replace").decode())
+    except (ValueError, SyntaxError):
+        return token[1:-1]
+
+
+def _is_nested(cells: Any) -> bool:
+    nested = matching(cells[:64], rf"^[\[(]\s*[\[({{]|^\{{\s*(?:{_QUOTED}|{_NUMBER})\s*:")
+    return bool(2 * nested.sum() > np.count_nonzero(edges(cells[:64])[2] > 2))
+
+
+def _json_lists(cells: Any) -> Ragged:
+    """Lists of lists, of objects or of (id, score) pairs, and {id: grade} objects."""
+    import pyarrow.json
+
+    if _holds(cells, b"'") and not _holds(cells, b'"'):
+        cells = pc.replace_substring(cells, "'", '"')
+    pair = r'{"id":"\1\2","score":\3}'
+    name = rf'(?:"((?:[^"\\]|\\.)*)"|({_NUMBER}))'
+    cells = pc.replace_substring_regex(cells, rf"\(\s*{name}\s*,\s*({_NUMBER})\s*\)", pair)
+    cells = _where(
+        cells,
+        edges(cells)[0] == ord("{"),
+        lambda some: pc.replace_substring_regex(
+            pc.replace_substring_regex(some, rf"{name}\s*:\s*({_NUMBER})", pair), r"(?s)^\{(.*)\}$", r"[\1]"
+        ),
+    )
+    lines = pc.replace_substring_regex(
+        pc.replace_substring_regex(cells, r"\s*\n\s*", " "), "^(.*)$", '{"v":\\1}\n'
+    )
+    data = lines.buffers()[2][: offsets(lines)[-1]].to_pybytes()
+    options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+    try:
+        lists = from_arrow(pyarrow.json.read_json(io.BytesIO(data), options).column("v"))
+    except pa.ArrowInvalid as error:
+        reason, _, row = str(error).rpartition(" in row ")
+        cause = f"the cell holds nested lists that are not JSON ({reason or error}). Save it with json.dumps."
+        raise RowError(min(int(row), len(cells) - 1) if row.isdecimal() else 0, cause) from None
+    assert isinstance(lists, Ragged)
+    return lists

@@ -1,0 +1,54 @@
+"""`--vocab`: the location id of each score column."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from trajeval.core.errors import InputError
+from trajeval.core.ids import NULL, Index, Labels
+from trajeval.core.pool import INLINE
+from trajeval.inputs import names
+from trajeval.inputs.files import reading
+from trajeval.inputs.side import Role, Side
+from trajeval.inputs.source import Source
+from trajeval.inputs.values import as_ids, as_labels
+from trajeval.options import read_json
+
+_ID_NAMES = (*names.PLACE, *names.ITEM, "vocab", "token")
+_POSITION_NAMES = ("index", "idx", "column", "position")
+
+
+def read_vocab(data: Any) -> Index:
+    """One id per line, a JSON list, a JSON object from id to column, or a table or array of ids."""
+    name = os.fspath(data) if isinstance(data, str) else "vocab"
+    if isinstance(data, str) and data.lower().endswith(".json"):
+        data = read_json(data, "the vocabulary")
+    elif isinstance(data, str) and data.lower().endswith(".txt"):
+        with reading(name), open(data, encoding="utf-8-sig") as file:
+            data = [line for line in map(str.strip, file) if line]
+        data = data[1:] if data and names.normal(data[0]) in (*_ID_NAMES, "id") else data
+    if isinstance(data, Mapping):
+        data = {"location_id": list(map(str, data)), "index": list(data.values())}
+    source = Source.of(data, name)
+    fix = "Keep one column of ids, named location_id"
+    column = source.role(_ID_NAMES, "the ids", fix) or source.role(["id"], "the ids", fix)
+    column = source.only(source.columns, "the ids", fix) if column is None else column
+    roles = {"ids": Role.of(as_labels, column or "")}
+    if (position := source.role(_POSITION_NAMES, "the score column", fix)) not in (None, column):
+        roles["position"] = Role.of(as_ids, position or "")
+    frame = Side(source, "row", roles).whole(INLINE)
+    ids: Labels = frame.columns["ids"]
+    if source.first.doubtful_header and column and names.normal(column) not in (*_ID_NAMES, "id"):
+        ids = Labels.concat([as_labels(np.array([column])), ids])  # a plain list of text ids
+    if "position" in roles:
+        order = np.argsort(frame.columns["position"])
+        if not np.array_equal(frame.columns["position"][order], np.arange(len(ids))):
+            raise InputError(f"{name}: its column numbers must be 0 to {len(ids) - 1}, each once.")
+        ids = ids[order]
+    index = Index(ids.codes)
+    if (row := index.first_repeat()) is not None or (ids.codes == NULL).any():
+        fault = "an id is empty" if row is None else f"the id {ids.name(row)!r} is listed twice"
+        raise InputError(f"{name}: {fault}. Give each score column its own id.")
+    return index

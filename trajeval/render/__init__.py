@@ -1,0 +1,1 @@
+"""One module per output format, each imported only when it is asked for."""

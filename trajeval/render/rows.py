@@ -1,0 +1,146 @@
+"""Files with a line per row, as Parquet or CSV: per-row results and baselines."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trajeval.analysis.study import Study
+from trajeval.core.arrays import Ragged
+from trajeval.core.batch import Batch
+from trajeval.core.errors import InputError
+from trajeval.core.ids import Labels
+from trajeval.core.tally import Means
+from trajeval.engine.ranking import ROW
+from trajeval.inputs.arrow import labels_to_arrow, to_arrow
+from trajeval.inputs.layouts import per_row
+from trajeval.render.csv import FORMULA_STARTS, as_text
+from trajeval.render.outputs import Outputs
+
+_GROUP_BYTES = 1 << 24
+
+
+def _array(column: Any) -> Any:
+    if isinstance(column, Ragged):
+        return pa.LargeListArray.from_arrays(to_arrow(column.offsets), _array(column.values))
+    if isinstance(column, Labels):
+        return labels_to_arrow(column)
+    return to_arrow(column, np.isnan(column) if column.dtype.kind == "f" else None)
+
+
+def _csv_cells(array: Any) -> Any:
+    if pa.types.is_string(array.type):
+        return pc.replace_substring_regex(array, f"^( *[{FORMULA_STARTS.replace('-', '')}-])", r"'\1")
+    if not pa.types.is_large_list(array.type):
+        return array
+    items = array.values.cast(pa.string())
+    if pa.types.is_string(array.type.value_type):
+        items = pc.replace_substring_regex(
+            pc.replace_substring_regex(items, r'["\\]', r"\\\0"), "(?s)^(.*)$", r'"\1"'
+        )
+    return pc.binary_join_element_wise(
+        "[", pc.binary_join(pa.LargeListArray.from_arrays(array.offsets, items), ", "), "]", ""
+    )
+
+
+class RowWriter:
+    """Appends columns to one of the outputs."""
+
+    def __init__(self, outputs: Outputs, flag: str, metadata: Mapping[bytes, bytes] | None = None) -> None:
+        self.outputs, self.flag, self.metadata = outputs, flag, metadata
+        target = outputs.targets.get(flag, "-").lower()
+        if not target.endswith((".parquet", ".pq", ".csv")):
+            raise InputError(f"{flag} {outputs.targets.get(flag, '-')}: end the name in .parquet or .csv.")
+        self.is_csv = target.endswith(".csv")
+        self._writer: Any = None
+        self._schema: Any = None
+        self._waiting: list[Any] = []
+
+    def append(self, columns: Mapping[str, Any]) -> None:
+        self._waiting.append(
+            pa.table({name: _array(column) for name, column in columns.items()}, metadata=self.metadata)
+        )
+        if sum(table.nbytes for table in self._waiting) >= _GROUP_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        tables, self._waiting = self._waiting, []
+        if not tables:
+            return
+        with self.outputs.writing(self.flag) as path:
+            if self.is_csv:
+                self._write_csv(path, tables)
+            else:
+                self._write_parquet(path, tables)
+
+    def _write_csv(self, path: str, tables: Sequence[Any]) -> None:
+        import pyarrow.csv
+
+        for table in tables:
+            cells = [_csv_cells(column.combine_chunks()) for column in table.columns]
+            with open(path, "wb" if self._schema is None else "ab") as file:
+                options = pyarrow.csv.WriteOptions(include_header=self._schema is None)
+                pyarrow.csv.write_csv(pa.table(cells, list(map(as_text, table.column_names))), file, options)
+            self._schema = table.schema
+
+    def _write_parquet(self, path: str, tables: Sequence[Any]) -> None:
+        import pyarrow.parquet as pq
+
+        # A column of ids is text as soon as one of them is, which a late row can reveal.
+        schemas = [*filter(None, [self._schema]), *(table.schema for table in tables)]
+        fields = [
+            next((f for f in same if "string" in str(f.type)), same[0]) for same in zip(*schemas, strict=True)
+        ]
+        schema, earlier = pa.schema(fields, self.metadata), []
+        if schema != self._schema:
+            if self._writer:
+                self._writer.close()
+                with open(path, "rb") as file:
+                    earlier = pq.ParquetFile(pa.BufferReader(file.read())).iter_batches()
+            self._writer, self._schema = (
+                pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True),
+                schema,
+            )
+        for batch in earlier:
+            self._writer.write_table(pa.table(batch).cast(schema))
+        self._writer.write_table(pa.concat_tables(table.cast(schema) for table in tables))
+
+    def close(self) -> None:
+        self._flush()
+        with self.outputs.writing(self.flag):
+            self.restart()
+
+    def restart(self) -> None:
+        if self._writer:
+            self._writer.close()
+        self._writer, self._schema, self._waiting = None, None, []
+
+
+class PerRowWriter(RowWriter):
+    """Each row's key, user and slices, its placements, and its value for each metric that has one."""
+
+    def __init__(self, outputs: Outputs, study: Study) -> None:
+        self.graded = any(name.endswith("grades") for side in study.plan.sides for name in side.roles)
+        super().__init__(outputs, "--per-row", per_row.metadata(study.plan.protocol(), self.graded))
+        self.names = [name for name in study.columns if name != ROW and name not in study.plan.bucketed]
+        self.measures = study.context.measures
+        self.means = [family for family in study.families(study.design) if isinstance(family, Means)]
+        if clash := {per_row.IDS, per_row.GRADES, per_row.ABOVE, per_row.TIED} & set(self.names):
+            raise InputError(f"--per-row has its own column {min(clash)!r}. Rename the input's.")
+
+    def add(self, batch: Batch) -> None:
+        ids = batch.truth.ids
+        columns: dict[str, Any] = {name: batch.columns[name] for name in self.names} | {per_row.IDS: ids}
+        if self.graded:
+            columns[per_row.GRADES] = ids.holding(batch.truth.all_grades())
+        columns |= {per_row.ABOVE: ids.holding(batch.above), per_row.TIED: ids.holding(batch.tied)}
+        found = {}
+        for family in self.means:
+            values, stand_in = family.values(batch)
+            for measure, column in zip(family.measures, values, strict=True):
+                found[measure] = np.where(stand_in >= 0, column[stand_in], np.nan)
+        self.append(
+            columns | {measure.label: found[measure] for measure in self.measures if measure in found}
+        )
