@@ -9,7 +9,7 @@ from trajeval.core.errors import InputError
 from trajeval.options import OPTIONS, flag
 
 # The fewest and the most paths of each command.
-PATHS = {"score": (1, 2), "compare": (2, 10**6), "inspect": (1, 2), "baseline": (2, 2), "metrics": (0, 0)}
+PATHS = {"score": (1, 2), "compare": (1, 10**6), "inspect": (1, 2), "baseline": (2, 2), "metrics": (0, 0)}
 _LIKE_A_PATH = re.compile(
     r"^-$|[/\\*]|\.(parquet|pq|np[yz]|[ct]sv|jsonl?|gz|arrows?|feather|safetensors|txt)$"
 )

@@ -147,10 +147,10 @@ class Labels:
 
 
 def _plain(text: Any) -> Any:
-    if not isinstance(text, str) or text[:1] not in "-0123456789tf":
+    if not isinstance(text, str) or text[:1] not in "-0123456789tfTF":
         return text
-    if text in ("true", "false"):
-        return text == "true"
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
     for number in (int, float):
         try:
             if str(number(text)) == text and text != "-inf":

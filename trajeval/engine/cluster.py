@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import reduce
 from itertools import accumulate, pairwise
 from typing import Any
+from uuid import uuid4
 
 from trajeval.core.arrays import concat
 from trajeval.core.errors import InputError
@@ -82,7 +83,10 @@ def run_on_cluster(job: Job, scheduler: Any, progress: Progress | None) -> State
         )  # unlike scattered data, it outlives a worker
 
         def results(task: Any, calls: list[tuple[Any, ...]]) -> Iterator[Any]:
-            futures = [client.submit(_on_worker, task, shipped, *call, pure=False) for call in calls]
+            name = task.__name__.strip("_")
+            futures = [
+                client.submit(_on_worker, task, shipped, *call, key=f"{name}-{uuid4().hex}") for call in calls
+            ]
             try:
                 for future in futures:
                     if isinstance(result := future.result(), InputError):

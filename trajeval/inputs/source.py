@@ -123,7 +123,7 @@ class Source:
         return found
 
     def named(self, wanted: Iterable[str]) -> list[str]:
-        return [column for name in wanted for column in self._by_normal_name.get(name, ())]
+        return [column for name in dict.fromkeys(wanted) for column in self._by_normal_name.get(name, ())]
 
     def role(self, wanted: Iterable[str], role: str, fix: str) -> str | None:
         """The one column with one of these names."""

@@ -16,6 +16,7 @@ from trajeval.inputs.arrow import ArrowColumn, from_arrow, nulls, offsets, to_ar
 from trajeval.inputs.text_ids import NULL_WORDS, edges, matching
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))"
+DECIMAL_COMMA = r"^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$"
 ONE_NUMBER = rf"^{_NUMBER}$"
 SEVERAL_NUMBERS = rf"^{_NUMBER}(?:[\s,;|]+{_NUMBER})+[\s,;|]*$"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -56,7 +57,7 @@ def parse_numbers(column: ArrowColumn) -> Any:
         except pa.ArrowInvalid:
             continue
     texts = plain_text(column)
-    comma = matching(texts, r"^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$")
+    comma = matching(texts, DECIMAL_COMMA)
     if comma.any() and not matching(texts, r"\.").any():
         thousands = matching(texts, r"^-?[1-9][0-9]{0,2},[0-9]{3}$")
         if (thousands == comma).all():
@@ -144,25 +145,28 @@ def _items(cells: Any) -> Ragged:
     if _is_nested(cells):
         return _json_lists(cells)
     inner = pc.ascii_trim(cells, "[](){},;| \t\r\n")
-    quoted = _holds(inner, b"'", b'"')
-    if quoted:
+    quoted = matching(inner, r"""(^|[\s,])['"]""") if _holds(inner, b"'", b'"') else None
+    if quoted is not None:
         token = rf"""[\s,]*({_QUOTED}|[^\s,]+)"""
-        split = pc.split_pattern(
-            pc.ascii_ltrim(pc.replace_substring_regex(inner, token, _SPLIT + r"\1"), _SPLIT), _SPLIT
-        )
-    elif not _holds(inner, b",", b";", b"|"):
-        split = pc.ascii_split_whitespace(inner)
+        inner = _where(inner, ~quoted, lambda some: pc.replace_substring(_with_commas(some), ",", _SPLIT))
+        inner = _where(inner, quoted, lambda some: pc.replace_substring_regex(some, token, r"\1" + _SPLIT))
+        split = pc.split_pattern(pc.ascii_rtrim(inner, _SPLIT), _SPLIT)
+    elif _holds(inner, b",", b";", b"|"):
+        split = pc.split_pattern(_with_commas(inner), ",")
     else:
-        if _holds(inner, b";", b"|"):  # beside semicolons, a comma is a decimal mark
-            inner = _where(inner, matching(inner, "[;|]"), _semicolons_as_commas)
-        spaced = (to_numpy(pc.find_substring(inner, ",")) < 0) & (edges(inner)[2] > 2)
-        split = pc.split_pattern(
-            _where(inner, spaced, lambda some: pc.replace_substring_regex(some, r"\s+", ",")), ","
-        )
+        split = pc.ascii_split_whitespace(inner)
     lists = Ragged(ArrowColumn(pc.ascii_trim_whitespace(split.values)), offsets(split))
     if (empty := edges(inner)[2] == 0).any():
         lists = lists.filter(~lists.spread(empty))
-    return lists.holding(ArrowColumn(_unquoted(lists.values.array))) if quoted else lists
+    return lists if quoted is None else lists.holding(ArrowColumn(_unquoted(lists.values.array)))
+
+
+def _with_commas(cells: Any) -> Any:
+    """Items separated by commas, whether semicolons, bars or spaces separated them."""
+    if _holds(cells, b";", b"|"):  # beside these, a comma is a decimal mark
+        cells = _where(cells, matching(cells, "[;|]"), _semicolons_as_commas)
+    spaced = (to_numpy(pc.find_substring(cells, ",")) < 0) & (edges(cells)[2] > 2)
+    return _where(cells, spaced, lambda some: pc.replace_substring_regex(some, r"\s+", ","))
 
 
 def _semicolons_as_commas(cells: Any) -> Any:

@@ -25,10 +25,13 @@ def read_vocab(data: Any) -> Index:
     name = os.fspath(data) if isinstance(data, str) else "vocab"
     if isinstance(data, str) and data.lower().endswith(".json"):
         data = read_json(data, "the vocabulary")
-    elif isinstance(data, str) and data.lower().endswith(".txt"):
+    elif isinstance(data, str) and data.lower().endswith((".txt", ".csv")):
         with reading(name), open(data, encoding="utf-8-sig") as file:
-            data = [line for line in map(str.strip, file) if line]
-        data = data[1:] if data and names.normal(data[0]) in (*_ID_NAMES, "id") else data
+            lines = [line for line in map(str.strip, file) if line]
+        if lines and not any(
+            set(line) & set(',;\t"') for line in lines
+        ):  # a plain list, which needs no header
+            data = lines[1:] if names.normal(lines[0]) in (*_ID_NAMES, "id") else lines
     if isinstance(data, Mapping):
         data = {"location_id": list(map(str, data)), "index": list(data.values())}
     source = Source.of(data, name)
@@ -40,8 +43,6 @@ def read_vocab(data: Any) -> Index:
         roles["position"] = Role.of(as_ids, position or "")
     frame = Side(source, "row", roles).whole(INLINE)
     ids: Labels = frame.columns["ids"]
-    if source.first.doubtful_header and column and names.normal(column) not in (*_ID_NAMES, "id"):
-        ids = Labels.concat([as_labels(np.array([column])), ids])  # a plain list of text ids
     if "position" in roles:
         order = np.argsort(frame.columns["position"])
         if not np.array_equal(frame.columns["position"][order], np.arange(len(ids))):

@@ -69,7 +69,10 @@ class Delimited(Table):
             return csv.read_csv(
                 pa.BufferReader(block),
                 csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=self.names),
-                csv.ParseOptions(delimiter=self.delimiter, quote_char='"' if self.delimiter != SPACES else False, newlines_in_values=True
+                csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    quote_char='"' if self.delimiter != SPACES else False,
+                    newlines_in_values=True,
                 ),
                 csv.ConvertOptions(column_types=types | dict.fromkeys(request.scores, scores)),
             )

@@ -44,7 +44,7 @@ def _is_data(cells: list[str]) -> bool:
 def _numbers_columns(cells: list[str], following: list[str]) -> bool:
     """Whether a line of integers names the columns, as pandas does by default."""
     named = cells[1:] if cells[0] == "" else cells
-    if len(named) < 2 or not all(map(str.isdecimal, named)) or len(set(named)) < len(named):
+    if len(cells) < 2 or not all(map(str.isdecimal, named)) or len(set(named)) < len(named):
         return False
     fractions = any(re.search(r"[.,eE]", cell) for cell in following)
     return fractions or named == [str(number) for number in range(len(named))]

@@ -38,7 +38,9 @@ class JsonLines(Table):
     def _table(self, block: bytes, request: Request, schema: Any) -> Any:
         """Arrow parses a block if its values have one type per key and that type loses nothing."""
         reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
-        parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore" if schema else "infer")
+        parsing = pyarrow.json.ParseOptions(
+            explicit_schema=schema, unexpected_field_behavior="ignore" if schema else "infer"
+        )
         try:
             table = pyarrow.json.read_json(pa.BufferReader(block), reading, parsing)
             table.validate(full=True)

@@ -4,6 +4,8 @@ import codecs
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from trajeval.core.errors import InputError
 from trajeval.inputs.files import File
 from trajeval.inputs.limits import MAX_LINE_BYTES
@@ -63,7 +65,12 @@ class Lines:
     def _cut(self, data: bytes, delimiter: bytes | None, last: bool) -> int:
         """Where the last whole record ends."""
         end = len(data) if last else data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
-        if delimiter is None or b'"' not in data or data.count(b'"', 0, end) % 2 == 0:
+        if delimiter is None or b'"' not in data:
+            return end
+        letters = np.frombuffer(data, np.uint8, end)
+        quotes = np.flatnonzero(letters == ord('"'))
+        before = letters[quotes[::2][quotes[::2] > 0] - 1]
+        if len(quotes) % 2 == 0 and np.isin(before, list(delimiter + b'\r\n"')).all():
             return end
         # A quote opens a cell only at the cell's start; elsewhere it is a letter.
         inside = rb"[^%s\r\n]" % re.escape(delimiter)

@@ -86,8 +86,8 @@ def _field(column: Any) -> Field:
 def column_of(data: Any) -> Any:
     if is_tensor(data):
         data = from_tensor(data)
-        if isinstance(data, DeviceScores):
-            return data
+    if isinstance(data, DeviceScores):
+        return data
     if isinstance(data, np.ndarray) and data.dtype != object:
         if type(data) is not np.ndarray and np.ma.is_masked(data):
             raise ValueError("it has masked entries. Fill them, with NaN for scores or -1 for ids.")

@@ -75,7 +75,7 @@ class _Finder:
             return self._wide(columns)
         if len(columns) == 1 and not self._is_list(columns[0]) and self._is_score(columns[0]):
             items = [name for name in self._named((*names.ITEM, *names.PLACE)) if name != columns[0]]
-            if item := source.only(list(dict.fromkeys(items)), "the location", _FIX + " LOCATION,SCORE"):
+            if item := source.only(items, "the location", _FIX + " LOCATION,SCORE"):
                 columns = [item, *columns]
         if len(columns) == 1:
             return self._one_column(columns[0])
@@ -183,6 +183,7 @@ class _Finder:
                 vocab=self.vocab,
             )
         if field.depth > 2 or field.kind in ("struct", "other"):
+            source.peek(_same, column)  # the container may have a better reason to give
             raise InputError(
                 f"{source.name}: predictions of type {field.type} fit no layout. See `trajeval inspect`."
             )

@@ -1,11 +1,13 @@
 """What a column holds, looking inside text cells where its type does not say."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from trajeval.core.arrays import Ragged
 from trajeval.core.errors import InputError, RowError
+from trajeval.inputs import names
 from trajeval.inputs.source import Source
 from trajeval.inputs.table import Field
 from trajeval.inputs.values import as_lists, is_numeric
@@ -16,23 +18,21 @@ def probe(source: Source, column: str) -> Field:
     if field.kind != "text" or field.depth:
         return field
     try:
-        return source.peek(_inside, column)
+        holds_ids = names.normal(column) in (*names.RANKED, *names.TRUTH, "")
+        return source.peek(partial(_inside, holds_ids), column)
     except InputError:  # if the column matters, reading it says what is wrong
         return field
 
 
-def _inside(cells: Any) -> Field:
+def _inside(holds_ids: bool, cells: Any) -> Field:
     from trajeval.inputs import arrow, text_cells
     from trajeval.inputs.text_ids import matching
 
-    if is_numeric(cells) or isinstance(cells, Ragged):
-        return Field("int", 0, "text")
     values, depth = arrow.from_arrow(arrow.to_arrow(cells)), 0
     texts = text_cells.unwrapped(values)
     several = matching(texts, text_cells.SEVERAL_NUMBERS)
-    if several.any() and (several <= matching(texts, r"^-?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$")).all():
-        if matching(texts, r"^-?0,[0-9]{2}|,0[0-9]|[eE]").any():
-            return Field("float", 0, "text")  # decimal commas
+    if several.any() and not holds_ids and (several == matching(texts, text_cells.DECIMAL_COMMA)).all():
+        return Field("float", 0, "text")
     if several.any() or text_cells.is_bracketed(texts).any():
         try:
             values = as_lists(values)[0]
@@ -58,14 +58,13 @@ def mostly_repeats(lists: Ragged) -> bool:
 def struct_fields(source: Source, column: str, value_names: tuple[str, ...]) -> tuple[str, str]:
     """The id field and the number field of a list of structs."""
     from trajeval.inputs.arrow import field_of
-    from trajeval.inputs.names import named
 
     kind = source.peek(lambda cells: as_lists(cells)[0].values.array.type, column)
     members = [field.name for field in kind]
     floats = [field.name for field in kind if field_of(field.type).kind == "float"]
-    values = named(members, (*value_names, "value", "rating", "prob")) or floats
+    values = names.named(members, (*value_names, "value", "rating", "prob")) or floats
     ids = [name for name in members if name not in values]
-    ids = ids if len(ids) == 1 else named(ids, ("id", "location_id", "item_id", "doc_id", "location"))
+    ids = ids if len(ids) == 1 else names.named(ids, ("id", "location_id", "item_id", "doc_id", "location"))
     if len(ids) != 1 or len(values) != 1:
         raise InputError(
             f"{source.name}: the structs in {column!r} need one id and one {value_names[0]} field."

@@ -140,7 +140,7 @@ def _holds_grades(source: Source, column: str, kind: str, width: int | None, opt
         return True
     if width is None and flags and lists.width > 2:
         return True
-    zeros = lists.count(values == 0).max() > 1 and "0" not in options.ignore_label
+    zeros = np.mean(lists.count(values == 0) > 1) > 0.05 and "0" not in options.ignore_label
     if (repeats and lists.width == width) or zeros:
         scores = "" if width in (None, lists.width) else f", but the scores have {width:,}"
         raise InputError(

@@ -1,0 +1,219 @@
+"""History slices, baselines and distances, against plain Python."""
+
+from collections import Counter
+from itertools import pairwise
+from math import asin, cos, radians, sin, sqrt
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import trajeval
+from tests.conftest import close, save
+
+KINDS = ["popular", "frequent", "last", "markov"]
+
+
+def city(seed, places, visits=1500, text=False):
+    random = np.random.default_rng(seed)
+    place = np.where(
+        random.random(visits) < 0.4, random.zipf(1.5, visits) % places, random.integers(places, size=visits)
+    )
+    log = pd.DataFrame(
+        {
+            "user_id": random.zipf(1.8, visits) % 5,
+            "time": random.integers(700, size=visits),
+            "location_id": place,
+        }
+    )
+    log["location_id"] = log.location_id.map("p{}".format) if text else log.location_id
+    truth = log.sample(120, random_state=seed).rename(columns={"location_id": "label"}).reset_index(drop=True)
+    truth.loc[0, "user_id"] = 99
+    return log, truth.assign(current=log.location_id[:120])
+
+
+def earlier(log, row):
+    past = log.sort_values("time", kind="stable") if "time" in log else log
+    return past[past.time < row.time] if "time" in log else past
+
+
+def plain_scores(kind, log, row):
+    past = earlier(log, row)
+    own = past.location_id[past.user_id == row.user_id].tolist()
+    moves = Counter(to for origin, to in pairwise(own) if origin == row.current)
+    tiers = {"popular": [Counter(past.location_id)], "frequent": [Counter(own)], "last": [{row.current: 1}]}
+    scores = {}
+    for level, counts in enumerate(tiers.get(kind, [moves, Counter(own), Counter(past.location_id)])):
+        scores = {place: count - 10_000.0 * level for place, count in counts.items()} | scores
+    return scores
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("places", "depth", "text"), [(12, 20, False), (60, 5, True), (3000, 30, False)])
+@pytest.mark.parametrize("timed", [True, False])
+def test_a_cut_baseline_scores_as_the_whole_one(kind, places, depth, text, timed):
+    log, truth = city(places, places, text=text)
+    log = log if timed else log.drop(columns="time")
+    trajeval.baseline(kind, truth, history=log, output="b.parquet", depth=depth)
+    whole = [plain_scores(kind, log, row) for row in truth.itertuples()]
+    preds = {"candidates": [list(row) for row in whole], "scores": [list(row.values()) for row in whole]}
+    for ties in ("expected", "optimistic", "pessimistic"):
+        options = {"metrics": ["Recall", "NDCG"], "topk": [1, 3, depth], "ties": ties}
+        assert trajeval.score("b.parquet", truth, **options).metrics == close(
+            trajeval.score(preds, truth, **options).metrics
+        )
+
+
+def test_a_huge_tie_keeps_the_file_small_and_the_value_exact(cli):
+    save("h.parquet", {"user": np.zeros(50_000, int), "poi": np.arange(50_000)})
+    save("t.parquet", {"user": np.zeros(2000, int), "label": np.arange(2000) * 25})
+    for name in ("b.parquet", "b.csv"):
+        outcome = cli("baseline popular t.parquet --history h.parquet --output", name)
+        assert outcome.code == 0 and "training data" in outcome.err
+        assert cli.metrics(name, "t.parquet --topk 20") == close({"Recall@20": 20 / 50_000})
+    assert Path("b.parquet").stat().st_size < 200_000
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_baseline_never_sees_its_row_or_a_later_one(kind):
+    log, truth = city(1, 30)
+    truth = truth.drop(columns="current")
+
+    def predictions(log, truth):
+        trajeval.baseline(kind, truth, history=log, output="b.parquet")
+        return pq.read_table("b.parquet").to_pylist()
+
+    before = predictions(log, truth)
+    for now in truth.time[:8]:
+        future = log.assign(location_id=log.location_id.where(log.time < now, 777))
+        after = predictions(future, truth.assign(label=truth.label.where(truth.time < now, 888)))
+        assert [after[at] == before[at] for at in np.flatnonzero(truth.time <= now)] == [True] * (
+            truth.time <= now
+        ).sum()
+
+
+def test_the_current_place_is_the_previous_row_and_then_the_history():
+    history, truth = (
+        {"user": [1, 2, 1], "loc": [5, 6, 7]},
+        {"user": [1, 2, 1, 3, 1], "label": [8, 9, 10, 11, 12]},
+    )
+    trajeval.baseline("last", truth, history=history, output="b.parquet")
+    assert pq.read_table("b.parquet")["candidates"].to_pylist() == [[7], [6], [8], [], [10]]
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_history_slices(timed):
+    log, truth = city(2, 400, 600)
+    log = log if timed else log[:300].drop(columns="time")
+
+    def share_above(counts, own):
+        counts = counts.value_counts()
+        return (
+            ((counts > counts[own]).sum() + (counts >= counts[own]).sum()) / 2 / len(counts)
+            if own in counts
+            else 1
+        )
+
+    expected = Counter()
+    for row in truth.itertuples():
+        past = earlier(log, row)
+        there = past[past.location_id == row.label]
+        visit = "return" if (there.user_id == row.user_id).any() else "explore" if len(there) else "unseen"
+        place, user = share_above(past.location_id, row.label), share_above(past.user_id, row.user_id)
+        popularity = "head" if place < 0.2 else "middle" if place < 0.5 else "tail"
+        expected[visit, popularity, "high" if user < 1 / 3 else "medium" if user < 2 / 3 else "low"] += 1
+    result = trajeval.score(
+        {"prediction": truth.current}, truth, history=log, by=["visit", "popularity", "activity"]
+    )
+    assert {tuple(one["by"].values()): one["rows"] for one in result.slices} == expected
+    assert result.protocol["history"] == ("earlier visits" if timed else "training data")
+
+
+def test_times_as_text_and_as_timestamps(cli):
+    save("h.csv", "user,venue_id,timestamp\n1,a,2024-05-01 10:00:00\n1,b,2024-05-01T12:00:00\n")
+    when = pd.to_datetime(["2024-05-01 12:00:00"] * 2)
+    save("t.parquet", pd.DataFrame({"user": 1, "prediction": "a", "label": ["a", "b"], "time": when}))
+    assert [
+        one["by"]["visit"] for one in cli.json("score t.parquet --history h.csv --by visit")["slices"]
+    ] == ["return", "unseen"]
+    cli.refuses(
+        [
+            "score",
+            "t.parquet",
+            "--by",
+            "visit",
+            "--history",
+            save("h.csv", "user,loc,time\n1,a,01/02/2024\n"),
+        ],
+        "ISO 8601",
+    )
+    cli.refuses(
+        ["score", "t.parquet", "--by", "visit", "--history", save("h.csv", "user,loc,time\n1,a,17\n")],
+        "differ in kind",
+    )
+
+
+PLACES = {"id": [1, 2, 3, 4], "lat": [10.0, 10.0, 10.5, -33.0], "lon": [179.999, -179.999, 179.0, 20.0]}
+
+
+def haversine(a, b):
+    (lat_a, lon_a), (lat_b, lon_b) = (
+        [radians(PLACES[axis][at - 1]) for axis in ("lat", "lon")] for at in (a, b)
+    )
+    return (
+        2
+        * 6_371_008.8
+        * asin(sqrt(sin((lat_a - lat_b) / 2) ** 2 + cos(lat_a) * cos(lat_b) * sin((lon_a - lon_b) / 2) ** 2))
+    )
+
+
+def test_distance(cli):
+    save("places.parquet", PLACES), save("p.parquet", {"ranking": [[2, 1], [4, 2], []], "label": [1, 3, 1]})
+    result = cli.json("score p.parquet --locations places.parquet --metrics Distance within500m --topk 1 2")
+    expected = [(haversine(1, 2) + haversine(3, 4)) / 2, haversine(3, 2) / 2, 1 / 3, 1 / 3]
+    assert list(result["metrics"].values()) == pytest.approx(expected) and haversine(1, 2) < 500
+    assert result["counts"]["rows_without_distance"] == 1
+    gated = cli("score p.parquet --locations places.parquet --fail-over Distance@1=1e9")
+    assert gated.code == 1 and "no prediction" in gated.err
+
+
+def test_a_lower_distance_is_better(cli):
+    (
+        save("places.parquet", PLACES),
+        save("t.npy", [1] * 9),
+        save("near.csv", "prediction\n" + "2\n" * 9),
+        save("far.csv", "prediction\n" + "4\n" * 9),
+    )
+    options = "--locations places.parquet --metrics Distance"
+    assert (
+        cli.json("compare far.csv near.csv --truth t.npy --fail-if-worse", options)["comparisons"][0]["wins"]
+        == 9
+    )
+    assert cli("compare near.csv far.csv --truth t.npy --fail-if-worse", options).code == 1
+    cli("score near.csv t.npy --output near.json", options)
+    assert "rose by" in cli("score far.csv t.npy --against near.json", options).err
+
+
+def test_bad_coordinates(cli):
+    line = f"score {save('p.parquet', {'prediction': [1], 'label': [2]})} --metrics Distance"
+    cli.refuses(line, "--locations")
+    for rows, cause in [
+        ("1,0,0", "true location 2"),
+        ("2,0,0", "predicted location 1"),
+        ("1,0,0\n2,95,0", "swapped"),
+        ("1,,0", "missing"),
+        ("1,0,0\n1,1,1", "other coordinates"),
+    ]:
+        cli.refuses(f"{line} --locations {save('l.csv', 'id,lat,lon' + chr(10) + rows)}", cause)
+
+
+def test_the_top_prediction_of_a_tie_is_the_lowest_id():
+    for preds in ([[0.5, 0.9, 0.9]], {"candidates": [[2, 1, 0]], "scores": [[0.9, 0.9, 0.5]]}):
+        assert [
+            trajeval.score(preds, [label], metrics="WeightedF1").metrics["WeightedF1"] for label in (1, 2)
+        ] == [1, 0]
+    assert trajeval.score(
+        {"ranking": [[1, 9], [1, 2]]}, [1, 1], metrics="Coverage@2", vocab=[1, 2, 3, 4]
+    ).metrics == {"Coverage@2": 0.5}

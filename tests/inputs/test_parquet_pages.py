@@ -1,0 +1,222 @@
+"""Reading pages directly, against pyarrow's own reading of the same file."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import trajeval
+from trajeval.core.pool import Pool
+from trajeval.inputs.arrow import to_arrow
+from trajeval.inputs.containers import parquet, parquet_pages
+from trajeval.inputs.source import Source
+from trajeval.inputs.table import Request
+
+
+@pytest.fixture(autouse=True)
+def fallbacks(monkeypatch):
+    """Small files take the page path here, in many bundles. Yields the row counts at which it gave up."""
+    monkeypatch.setattr(parquet, "PAGES_FROM_VALUES", 1)
+    monkeypatch.setattr(parquet_pages, "CHUNK_BYTES", 4096)
+    gave_up, batches = [], parquet.Parquet._batches
+
+    def watched(self, group, request, threads, **skip):
+        gave_up.extend(skip.values())
+        return batches(self, group, request, threads, **skip)
+
+    monkeypatch.setattr(parquet.Parquet, "_batches", watched)
+    return gave_up
+
+
+def lists(lengths, dtype="f4", distinct=10**6):
+    values = np.random.default_rng(0).integers(distinct, size=sum(lengths)).astype(dtype)
+    return pa.table(
+        {"v": pa.ListArray.from_arrays(np.cumsum([0, *lengths]), values), "n": np.arange(len(lengths))}
+    )
+
+
+def ours(name):
+    with Pool(2) as pool:
+        frames = list(Source.of(name, "").frames(Request(("v", "n")), pool))
+    return [
+        row
+        for frame in frames
+        for row in zip(*(to_arrow(frame.columns[c]).to_pylist() for c in "vn"), strict=True)
+    ]
+
+
+def theirs(name):
+    table = pq.ParquetFile(name, page_checksum_verification=True).read()
+    return [([None] if row["v"] is None else row["v"], row["n"]) for row in table.to_pylist()]
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "gzip", "lz4", "brotli"])
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("page", [64, 3000, 1 << 20])
+@pytest.mark.parametrize("dictionary", [0, 2000, 1 << 20])
+def test_pyarrow_settings(fallbacks, codec, version, page, dictionary):
+    pq.write_table(
+        lists([137] * 90),
+        "f.parquet",
+        compression=codec,
+        data_page_version=version,
+        data_page_size=page,
+        write_batch_size=50,
+        use_dictionary=bool(dictionary),
+        dictionary_pagesize_limit=dictionary or None,
+        row_group_size=70,
+        write_page_checksum=page == 3000,
+    )
+    assert ours("f.parquet") == theirs("f.parquet")
+    assert not fallbacks
+
+
+WRITERS = {
+    "pyarrow": lambda table: pq.write_table(table, "f.parquet", data_page_size=900, write_batch_size=64),
+    "version 1": lambda table: pq.write_table(
+        table, "f.parquet", data_page_size=900, data_page_version="1.0", write_batch_size=64
+    ),
+    "polars": lambda table: pl.from_arrow(table).write_parquet("f.parquet", data_page_size=900),
+    "duckdb": lambda table: duckdb.from_arrow(table).write_parquet("f.parquet"),
+}
+SHAPES = {
+    "even": [20] * 300,
+    "single": [1] * 300,
+    "longer than a page": [3000] * 4,
+    "lengths that cancel out": [20] * 100 + [19, 21] + [20] * 100,
+    "ragged": np.random.default_rng(1).integers(1, 40, 300).tolist(),
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("dtype", "distinct"), [("f4", 10**6), ("f8", 5), ("i8", 500), ("u4", 2**32), ("U6", 50), ("U6", 10**6)]
+)
+def test_writers_shapes_and_types(fallbacks, writer, shape, dtype, distinct):
+    WRITERS[writer](lists(SHAPES[shape], dtype, distinct))
+    assert ours("f.parquet") == theirs("f.parquet")
+    assert not fallbacks
+
+
+@pytest.mark.parametrize(
+    ("dtype", "encoding"),
+    [
+        ("f2", "PLAIN"),
+        ("f2", "BYTE_STREAM_SPLIT"),
+        ("f4", "BYTE_STREAM_SPLIT"),
+        ("i8", "DELTA_BINARY_PACKED"),
+        ("i2", "PLAIN"),
+    ],
+)
+def test_encodings(dtype, encoding):
+    pq.write_table(
+        lists([50] * 80, dtype, 2000),
+        "f.parquet",
+        use_dictionary=False,
+        column_encoding={"v.list.element": encoding},
+    )
+    assert ours("f.parquet") == theirs("f.parquet")
+
+
+def test_rows_that_span_pages(fallbacks, monkeypatch):
+    """Few writers split a row, so these pages are made by hand: 6 rows of 7 values, 5 values to a page."""
+    write, Long = parquet_pages.thrift.write, parquet_pages.Long
+    values, pages = np.arange(42, dtype="<f4"), b""
+    for at in range(0, 42, 5):
+        some = values[at : at + 5]
+        repetition = b"\3" + np.packbits(some % 7 > 0, bitorder="little").tobytes()
+        body = (
+            b"".join(b"\2\0\0\0" + levels for levels in (repetition, write(len(some)) + b"\1"))
+            + some.tobytes()
+        )
+        pages += write({1: 0, 2: len(body), 3: len(body), 5: {1: len(some), 2: 0, 3: 3, 4: 3}}) + body
+    size = Long(len(pages))
+    chunk = {1: 4, 2: [0], 3: [b"v", b"list", b"element"], 4: 0, 5: Long(42), 6: size, 7: size, 9: Long(4)}
+    schema = [
+        {4: b"s", 5: 1},
+        {3: 0, 4: b"v", 5: 1, 6: 3},
+        {3: 2, 4: b"list", 5: 1},
+        {1: 4, 3: 0, 4: b"element"},
+    ]
+    footer = write({1: 1, 2: schema, 3: Long(6), 4: [{1: [{2: Long(4), 3: chunk}], 2: size, 3: Long(6)}]})
+    with open("f.parquet", "wb") as file:
+        file.write(b"PAR1" + pages + footer + len(footer).to_bytes(4, "little") + b"PAR1")
+    assert pq.read_table("f.parquet")["v"].to_pylist() == values.reshape(6, 7).tolist()
+    for bundle in (1, 50, 4096):
+        monkeypatch.setattr(parquet_pages, "CHUNK_BYTES", bundle)
+        frames = Source.of("f.parquet", "").frames(Request(("v",)), Pool(1))
+        assert [
+            row for frame in frames for row in to_arrow(frame.columns["v"]).to_pylist()
+        ] == values.reshape(6, 7).tolist()
+    assert not fallbacks
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("odd", [None, [], [None] * 20, [1.0] * 19 + [None]])
+@pytest.mark.parametrize("row", [0, 250, 299])
+def test_nulls_and_empty_lists_go_to_pyarrow(fallbacks, writer, odd, row):
+    rows = lists([20] * 300)["v"].to_pylist()
+    rows[row] = odd
+    WRITERS[writer](pa.table({"v": pa.array(rows, pa.list_(pa.float32())), "n": np.arange(300)}))
+    assert ours("f.parquet") == theirs("f.parquet")
+    assert fallbacks
+
+
+def test_ragged_scores_whose_lengths_cancel_out_are_an_error():
+    WRITERS["pyarrow"](lists(SHAPES["lengths that cancel out"]))
+    with pytest.raises(trajeval.InputError, match=r"row 100 .*19 scores"):
+        trajeval.score("f.parquet", np.zeros(202, int))
+
+
+@pytest.mark.parametrize("checksum", [False, True])
+@pytest.mark.parametrize(("codec", "version"), [("none", "2.0"), ("snappy", "1.0"), ("zstd", "2.0")])
+def test_damaged_pages_read_as_pyarrow_reads_them_or_are_refused(codec, version, checksum):
+    options = {"compression": codec, "data_page_version": version, "write_page_checksum": checksum}
+    pq.write_table(
+        lists([9] * 60),
+        "f.parquet",
+        data_page_size=64,
+        write_batch_size=18,
+        dictionary_pagesize_limit=300,
+        **options,
+    )
+    with open("f.parquet", "rb") as file:
+        clean = file.read()
+    original, end, refused = (
+        theirs("f.parquet"),
+        pq.read_metadata("f.parquet").row_group(0).column(0).total_compressed_size,
+        0,
+    )
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        damaged = bytearray(clean)
+        damaged[4 + random.integers(end)] ^= 1 << random.integers(8)
+        with open("f.parquet", "wb") as file:
+            file.write(damaged)
+        try:
+            found = ours("f.parquet")
+        except trajeval.InputError:
+            refused += 1
+            continue
+        assert found == original or (not checksum and repr(found) == repr(theirs("f.parquet")))
+    assert refused
+
+
+def test_wide_files_in_blocks_of_columns(monkeypatch):
+    random = np.random.default_rng(0)
+    scores = random.integers(0, 30, (200, 70)).astype("f4")
+    scores[5, 9] = np.nan
+    columns = {str(at): pa.array(column, from_pandas=True) for at, column in enumerate(scores.T)}
+    pq.write_table(pa.table(columns), "f.parquet", row_group_size=150)
+    monkeypatch.setattr(parquet, "COLUMN_BLOCKS_FROM_BYTES", 0)
+    monkeypatch.setattr(parquet, "CHUNK_BYTES", 2000)
+    for truth in (random.integers(-1, 60, 200), random.integers(70, size=(200, 7))):
+        options = {"metrics": ["NDCG", "Coverage@2"], "topk": 10, "nan": "last", "ignore_label": -1}
+        assert trajeval.score("f.parquet", truth, **options).metrics == pytest.approx(
+            trajeval.score(scores, truth, **options).metrics
+        )
+    with pytest.raises(trajeval.InputError, match="row 5 "):
+        trajeval.score("f.parquet", truth)
