@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench samples check-install clean
+
+demo: $(VENV)/.core
+	$(BIN)/trajeval score sample_data/preds.parquet sample_data/truth.parquet --topk 1 5 10 --metrics Recall NDCG
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --dist loadgroup
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# For some workloads only: make bench ARGS="'dense-*' --repeats 5"
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+samples: $(VENV)/.core
+	$(BIN)/python sample_data/generate.py
+
+# Installs the last commit as a user would, from a wheel and from a git URL, and runs it outside the checkout.
+check-install: $(VENV)/.dev
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/python -m build --wheel --outdir "$$scratch" . >/dev/null; \
+	cp sample_data/preds.parquet sample_data/truth.parquet "$$scratch"; \
+	$(PYTHON) -m venv "$$scratch/venv"; cd "$$scratch"; \
+	for source in *.whl "git+file://$(CURDIR)"; do \
+		venv/bin/pip install -q "$$source"; \
+		venv/bin/trajeval score preds.parquet truth.parquet --topk 5 --metrics Recall NDCG; \
+		venv/bin/pip uninstall -q -y trajeval-cli; \
+	done
+
+clean:
+	rm -rf $(VENV) .bench dist
+
+$(VENV)/.core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q --upgrade 'pip>=25.1'
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.core
+	$(BIN)/python -m pip install -q -e '.[dask,report]' --group $*
+	touch $@

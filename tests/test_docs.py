@@ -1,0 +1,67 @@
+"""Every command and program in the docs runs, in a copy of the sample data."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from tests.conftest import ROOT, SAMPLES
+from trajeval.core.metrics import METRICS
+from trajeval.options import OPTIONS, flag
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
+def test_blocks_run(page, samples):
+    Path("sample_data").symlink_to(SAMPLES)
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    environment |= {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    for language, code in BLOCK.findall(page.read_text()):
+        if named := re.match(r"# (\w+\.py)\n", code):  # a file for a later block to run
+            Path(named[1]).write_text(code)
+            continue
+        line, _, shown = code.removeprefix("$ ").partition("\n")
+        command = (
+            [sys.executable, "-c", code]
+            if language == "python"
+            else ["bash", "-ec", code if language == "sh" else line]
+        )
+        done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
+        assert done.returncode == 0, f"{code}\n{done.stderr}"
+        assert language != "console" or done.stdout == shown
+        assert "torchrun" not in code or ("1,274 rows" in done.stdout and "0.5848" in done.stdout)
+
+
+def test_every_metric_and_flag_is_documented_and_every_link_leads_somewhere():
+    text = "".join(page.read_text() for page in PAGES)
+    assert [metric.name for metric in METRICS if f"| {metric.definition} |" not in text] == []
+    assert [name for name in OPTIONS if flag(name) not in text] == []
+    for page in PAGES:
+        assert all(
+            (page.parent / target).exists() for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+        )
+
+
+@pytest.mark.parametrize("module", ["api.score", "evaluator", "aggregators"])
+def test_docstring_examples(module):
+    failed, tried = doctest.testmod(import_module(f"trajeval.{module}"))
+    assert tried and not failed
+
+
+def test_the_samples_come_from_their_script():
+    subprocess.run([sys.executable, SAMPLES / "generate.py", "."], check=True)
+    assert pq.read_table("truth.parquet").equals(pq.read_table(SAMPLES / "truth.parquet"))
+    assert sum(file.stat().st_size for file in SAMPLES.glob("*.*")) < 3_000_000
