@@ -4,18 +4,23 @@ import os
 from copy import copy
 from typing import Any
 
+import numpy as np
+
 from trajeval.analysis.gates import Gates
 from trajeval.analysis.study import Context, Study
 from trajeval.api.running import outputs_for, source_of
 from trajeval.api.score import conclude
 from trajeval.core.errors import InputError
 from trajeval.core.ids import Labels
-from trajeval.core.pool import Pool
+from trajeval.core.pool import INLINE, lasting_pool
 from trajeval.core.tally import Accumulator, Kept
-from trajeval.engine.local import Job, all_ranked
+from trajeval.engine.local import Job, Outcome, all_ranked, rank_task
 from trajeval.inputs.layouts.per_row import SEQUENCE
-from trajeval.inputs.pairing import Pairing
+from trajeval.inputs.pairing import Pairing, Task
 from trajeval.inputs.source import Source
+from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, Frame
+from trajeval.inputs.tensors import from_tensor, is_tensor
+from trajeval.inputs.values import is_numeric
 from trajeval.options import Options
 from trajeval.results import Result
 
@@ -43,55 +48,66 @@ class Evaluator:
         """Forget every batch."""
         self._study: Study | None = None
         self._total: Accumulator | None = None
-        self._shapes: Any = None
+        self._fields: Any = None
+        self._form: Any = None
         # Sequences are numbered from a random start, so that those of merged evaluators stay apart.
         self._next_sequence = int.from_bytes(os.urandom(8)) >> 2
 
     def update(self, preds: Any, truth: Any = None, **columns: Any) -> None:
         """Add a batch. `columns` hold a value per row, such as `user_id=users`. Bad input changes nothing."""
-        sources = [
-            Source.of(preds, "preds"),
-            source_of(truth, "truth"),
-            source_of(columns or None, "columns"),
-        ]
-        if all(source is None or source.is_empty for source in sources):
-            return
-        shapes = [source and tuple(source.fields.items()) for source in sources]
-        study = self._study if self._study and shapes == self._shapes else self._plan(sources)
-        total = self._total or self._accumulator(study)
-        plan = study.plan
-        sides = [
-            (side, source)
-            for side, source in zip((plan.preds, plan.truth, plan.meta), sources, strict=True)
-            if side and source
-        ]
-        try:
-            for side, source in sides:
-                side.source = source
-            with Pool(self._options.workers) as pool:
-                pairing = Pairing(plan, pool)
-                pairing.regroup = True
-                outcomes = list(all_ranked(Job(study.ranker, total.aggregator), pairing))
-        finally:
-            for side, source in sides:  # the batch is the caller's, to be neither kept alive nor pickled
-                side.source = Source(source.name, [])
+        given = [preds, *([] if truth is None else [truth]), *columns.values()]
+        arrays = [from_tensor(data) if is_tensor(data) else data for data in given]
+        form = (list(columns), [_form(array) for array in arrays])
+        outcomes = self._like_the_last(arrays, list(columns)) if form == self._form else None
+        if outcomes is None:
+            sources = Source.of(preds, "preds"), source_of(truth, "truth"), source_of(columns or None, "columns")
+            if all(source is None or source.is_empty for source in sources):
+                return
+            outcomes = self._read(sources)
+            self._form = None if None in form[1] else form
+        assert self._study and self._total
         for batch, prepared, _ in outcomes:
-            if plan.layout.sequences and SEQUENCE in batch.columns:
-                batch.columns[SEQUENCE], prepared = (
-                    Labels(batch.columns[SEQUENCE].codes + self._next_sequence),
-                    None,
-                )
+            if self._study.plan.layout.sequences and SEQUENCE in batch.columns:
+                batch.columns[SEQUENCE] = Labels(batch.columns[SEQUENCE].codes + self._next_sequence)
+                prepared = None
             if prepared is None or self._options.per_row:
                 batch, prepared = batch.detached(), None
-            total.add(batch, prepared)
-        self._next_sequence += sources[0].rows or 0 if sources[0] else 0
-        self._study, self._total, self._shapes = study, total, shapes
+            self._total.add(batch, prepared)
+        self._next_sequence += 1 << 32
 
-    def _plan(self, sources: list[Any]) -> Study:
-        study = Study(self._context, *sources, keep_rows=bool(self._options.per_row))
-        if self._study:
-            _require_alike(self._study, study, "This batch", "earlier ones")
-        return study
+    def _like_the_last(self, arrays: list[Any], names: list[str]) -> list[Outcome] | None:
+        """A small batch of plain arrays that pair by position needs no reader, which would cost more than it."""
+        assert self._study and self._total
+        plan, rows = self._study.plan, len(arrays[0])
+        small = 0 < arrays[0].nbytes <= CHUNK_BYTES and rows <= plan.preds.rows
+        if not small or plan.meta_keys or any(len(array) != rows for array in arrays):
+            return None
+        partners = [plan.truth.decode(Frame({UNNAMED: arrays[1]}, rows))] if plan.truth else []
+        if plan.meta:
+            partners.append(plan.meta.decode(Frame(dict(zip(names, arrays[-len(names) :], strict=True)), rows)))
+        job, task = Job(self._study.ranker, self._total.aggregator), Task(Frame({UNNAMED: arrays[0]}, rows), partners)
+        return [rank_task(job, Pairing(plan, INLINE), task)]
+
+    def _read(self, sources: tuple[Source, Source | None, Source | None]) -> list[Outcome]:
+        fields = [source and source.fields for source in sources]
+        study = self._study
+        if study is None or fields != self._fields:
+            study = Study(self._context, *sources, keep_rows=bool(self._options.per_row))
+            if self._study:
+                _require_alike(self._study, study, "This batch", "earlier ones")
+        total, plan = self._total or self._accumulator(study), study.plan
+        try:
+            for side, source in zip((plan.preds, plan.truth, plan.meta), sources, strict=True):
+                if side and source:
+                    side.source = source
+            pairing = Pairing(plan, lasting_pool(self._options.workers, os.getpid()))
+            pairing.regroup = True
+            outcomes = list(all_ranked(Job(study.ranker, total.aggregator), pairing))
+        finally:
+            for side in plan.sides:  # the batch is the caller's, to be neither kept alive nor pickled
+                side.source = Source(side.source.name, [])
+        self._study, self._total, self._fields = study, total, fields
+        return outcomes
 
     def _accumulator(self, study: Study) -> Accumulator:
         return Accumulator(study.job(*[Kept()] * bool(self._options.per_row)).aggregator)
@@ -131,6 +147,11 @@ class Evaluator:
             self._gates.earlier.check_protocol(self._study.protocol(self._study.design))
         with outputs_for(self._options, ()) as outputs:
             return conclude(self._study, self._total.state, self._gates, outputs, bool(self._options.per_row))
+
+
+def _form(array: Any) -> Any:
+    plain = type(array) is np.ndarray and array.ndim and is_numeric(array) and array.dtype.isnative
+    return (array.dtype, array.shape[1:]) if plain else None
 
 
 def _require_alike(known: Study, new: Study, newcomer: str, others: str) -> None:

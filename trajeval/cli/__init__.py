@@ -19,6 +19,7 @@ def main() -> None:
     gc.disable()
     import trajeval.options  # noqa: F401
 
+    if not os.environ.get("NOM"): _keep_freed_memory()
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
@@ -30,6 +31,15 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     gc.freeze()
     sys.exit(code)
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc returns each chunk's arrays to the system, and the next chunk faults them in again."""
+    import ctypes
+
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(-3, 1 << 25)  # M_MMAP_THRESHOLD
+        mallopt(-1, 1 << 26)  # M_TRIM_THRESHOLD
 
 
 def dispatch(command: str, paths: Sequence[str], given: dict[str, Any]) -> int:

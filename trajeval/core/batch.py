@@ -47,7 +47,7 @@ class Batch:
         self.truth, self.above, self.tied = truth, above, tied
         self.top = top  # the predicted ids, best first, if a metric needs them
         self.columns = columns or {}  # what rows are sliced, clustered and identified by
-        self.counts = counts or Counter()
+        self.counts = Counter() if counts is None else counts
 
     def __len__(self) -> int:
         return len(self.truth.ids)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trajeval.core.arrays import Array
 from trajeval.core.errors import RowError, refuse
-from trajeval.core.scores import LazyMatrix, comparable, row_blocks
+from trajeval.core.scores import LazyMatrix, comparable, half_keys, row_blocks
 
 UNRANKED = -1
 NAN_CAUSE = "a score is NaN or null. Fix the model's output, or pass --nan last to rank such scores last."
@@ -23,22 +23,27 @@ def count(scores: Any, row: Array, column: Array, depth: int, nan_last: bool) ->
         refuse(nan_rows, NAN_CAUSE)
         return above, tied
     if isinstance(scores, LazyMatrix) and scores.by_columns:
-        return _count_by_columns(scores, row, column, nan_last)
+        from trajeval.core.column_counting import count_by_columns
+
+        return count_by_columns(scores, row, column, depth, nan_last)
     above, tied = np.full(len(row), UNRANKED), np.zeros(len(row), np.int64)
     one_each = len(row) == len(scores) and bool((row == np.arange(len(row))).all())
-    masks = _Masks()
+    masks = Masks()
     for start, block in row_blocks(scores):
-        keys = _keys(block, nan_last, start)
         if one_each:
-            mine = slice(start, start + len(keys))
-            above[mine], tied[mine] = masks.count(keys, keys[row[: len(keys)], column[mine]], start)
-            tied[mine] -= 1
+            mine = slice(start, start + len(block))
+            own = row[: len(block)], column[mine]
+            keys = half_keys(block, block[own]) if block.itemsize == 2 else None
+            keys = keys_of(block, nan_last, start) if keys is None else keys
+            above[mine], equal = masks.count(keys, keys[own], start)
+            tied[mine] = equal - 1
             continue
+        keys = keys_of(block, nan_last, start)
         first, last = np.searchsorted(row, (start, start + len(keys)))
         local = row[first:last] - start
         targets = keys[local, column[first:last]]
         near = np.flatnonzero(targets >= _floor(keys, depth, start)[local])
-        above[first + near], equal = _count_many(keys, local[near], targets[near], masks)
+        above[first + near], equal = count_many(keys, local[near], targets[near], masks)
         tied[first + near] = equal - 1
     return above, tied
 
@@ -48,10 +53,10 @@ def top_columns(scores: Any, depth: int, nan_last: bool) -> Array:
     if not isinstance(scores, np.ndarray | LazyMatrix):
         return np.asarray(scores.top(depth, nan_last))
     if not (isinstance(scores, LazyMatrix) and scores.by_columns):
-        return np.concatenate([_top(_keys(b, nan_last, at), depth)[0] for at, b in row_blocks(scores)])
+        return np.concatenate([_top(keys_of(b, nan_last, at), depth)[0] for at, b in row_blocks(scores)])
     best = kept = None
     for columns, block in scores.read(None):
-        chosen, keys = _top(_keys(block, nan_last, 0), depth)
+        chosen, keys = _top(keys_of(block, nan_last, 0), depth)
         chosen = columns[chosen]
         if best is not None and kept is not None:
             merged, keys = _top(np.hstack([kept, keys]), depth)
@@ -60,19 +65,19 @@ def top_columns(scores: Any, depth: int, nan_last: bool) -> Array:
     return np.asarray(best)
 
 
-def _keys(block: Array, nan_last: bool, start: int) -> Array:
+def keys_of(block: Array, nan_last: bool, start: int) -> Array:
     keys, nan = comparable(block, nan_last)
     if nan is not None:
         raise RowError(start + int(nan.any(axis=1).argmax()), NAN_CAUSE)
     return keys
 
 
-def _refuse_nan(keys: Array, start: int) -> None:
+def refuse_nan(keys: Array, start: int) -> None:
     if keys.dtype.kind == "f" and np.isnan(keys.max()):
         raise RowError(start + int(np.isnan(keys).any(axis=1).argmax()), NAN_CAUSE)
 
 
-class _Masks:
+class Masks:
     """Reusable comparison masks, padded to whole 64-bit words so that they can be counted as bits."""
 
     def __init__(self) -> None:
@@ -91,13 +96,13 @@ class _Masks:
             np.less(keys, targets[:, None], out=masks[:, 1, :width])
             words = np.bitwise_count(np.packbits(masks).view(np.uint64)).reshape(2 * rows, -1)
             if width <= 512:  # numpy sums long rows fast, and short ones slowly
-                counts = np.ascontiguousarray(words.T).sum(axis=0, dtype=np.int32)
+                counts = words.T.astype(np.int16, order="C").sum(axis=0, dtype=np.int16)
             else:
                 counts = words.sum(axis=1, dtype=np.int32)
             above, below = counts[::2], counts[1::2]
         equal = width - above - below  # a NaN is neither above nor below, so it hides among these
         if equal.max() > 1 or width == 1:
-            _refuse_nan(keys, start)
+            refuse_nan(keys, start)
         return above, equal
 
 
@@ -114,7 +119,7 @@ def _count_down(columns: Array, targets: Array) -> tuple[Array, Array]:
 def _floor(keys: Array, depth: int, start: int) -> Array:
     """Per row, a key that at least `depth` keys reach: the depth-th best of the maxima of many groups."""
     rows, width = keys.shape
-    _refuse_nan(keys, start)
+    refuse_nan(keys, start)
     layers = width // max(4 * depth, 256)
     if layers < 2:
         return np.asarray(keys.min(axis=1))
@@ -124,7 +129,7 @@ def _floor(keys: Array, depth: int, start: int) -> Array:
     return np.asarray(maxima[:, groups - depth])
 
 
-def _count_many(keys: Array, row: Array, targets: Array, masks: _Masks) -> tuple[Array, Array]:
+def count_many(keys: Array, row: Array, targets: Array, masks: Masks) -> tuple[Array, Array]:
     """Keys above and equal to each target, for any number of targets per row."""
     rows, width = keys.shape
     above, equal = np.empty((2, len(row)), np.int64)
@@ -147,31 +152,6 @@ def _bisect(ordered: Array, starts: Array, width: int, targets: Array, before: n
         at += half * before(ordered[at + (half - 1)], targets)
         width -= half
     return np.asarray(at - starts + before(ordered[at], targets))
-
-
-def _count_by_columns(scores: LazyMatrix, row: Array, column: Array, nan_last: bool) -> tuple[Array, Array]:
-    """Read the true scores first. Then counts add up across blocks of columns."""
-    by_column = np.argsort(column)
-    ascending = column[by_column]
-    targets = None
-    for columns, block in scores.read(np.flatnonzero(np.bincount(column))):
-        first, last = np.searchsorted(ascending, (columns[0], columns[-1] + 1))
-        mine = by_column[first:last]
-        found, _ = comparable(block[row[mine], np.searchsorted(columns, column[mine])], nan_last)
-        if targets is None:
-            targets = np.empty(len(row), found.dtype)
-        targets[mine] = found
-    above, equal = np.zeros((2, len(row)), np.int64)
-    one_each = np.array_equal(row, np.arange(len(scores)))
-    for _, block in scores.read(None):
-        keys = _keys(block, nan_last, 0)
-        _refuse_nan(keys, 0)
-        if targets is None:
-            continue
-        counts = _Masks().count(keys, targets, 0) if one_each else _count_many(keys, row, targets, _Masks())
-        above += counts[0]
-        equal += counts[1]
-    return above, equal - 1
 
 
 def _top(keys: Array, depth: int) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -56,3 +57,9 @@ class Pool:
 
 
 INLINE = Pool(1)
+
+
+@cache
+def lasting_pool(workers: int | None, process: int) -> Pool:
+    """For callers that come back every millisecond. Threads do not survive a fork, hence `process`."""
+    return Pool(workers)

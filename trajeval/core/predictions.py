@@ -1,6 +1,7 @@
 """The forms that predictions take. Each finds where the truth is placed, and its own top ids."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Placed(NamedTuple):
     above: Array
     tied: Array
     top: Ragged | None
-    counts: Counter[str]
+    counts: Mapping[str, int]
 
 
 def place_in_matrix(scores: Any, columns: Ragged, ask: Ask) -> Placed:
@@ -37,18 +38,43 @@ def place_in_matrix(scores: Any, columns: Ragged, ask: Ask) -> Placed:
     else:
         above, tied = count(scores, row, column, ask.depth, ask.nan_last)
     top = Ragged.of(top_columns(scores, ask.top, ask.nan_last)) if ask.top else None
-    return Placed(above, tied, top, Counter())
+    return Placed(above, tied, top, {})
 
 
 def place_in_ranking(ids: Ragged, truth: Ragged, ask: Ask) -> Placed:
-    counts = _list_counts(ids)
-    counts["repeated_rows"] = len(_rows_with_repeats(ids))
-    searched = ids if truth.width == 1 else ids.head(ask.depth)
-    entry, flat = matches(searched, truth)
-    above = np.full(len(truth.values), UNRANKED)
-    # Written backwards, so that a repeated id is left with its first slot.
-    above[entry[::-1]] = (flat - searched.offsets[searched.row_of(flat)])[::-1]
+    counts, slots = _list_counts(ids), _low_bits(ids)
+    counts["repeated_rows"] = len(_rows_with_repeats(ids, slots))
+    if slots is None or truth.width != 1:
+        above = _first_slots(ids if truth.width == 1 else ids.head(ask.depth), truth)
+    else:
+        width, labels = len(slots), truth.values
+        countdown = np.arange(width, 0, -1, dtype=np.uint8)[:, None]
+        left = ((slots == labels.astype(np.uint16)).view(np.uint8) * countdown).max(axis=0)
+        above = np.append(UNRANKED, np.arange(width)[::-1]).take(left)
+        met = ids.values.take(ids.offsets[:-1] + above)
+        unsure = (met != labels) | is_padding(labels) if may_hold_padding(labels) else met != labels
+        if (rows := np.flatnonzero(unsure & (left > 0))).size:
+            above[rows] = _first_slots(ids[rows], truth[rows])
     return Placed(above, np.zeros(len(above), np.int64), ids.head(ask.top) if ask.top else None, counts)
+
+
+def _first_slots(ids: Ragged, truth: Ragged) -> Array:
+    entry, flat = matches(ids, truth)
+    slots = np.full(len(truth.values), UNRANKED)
+    # Written backwards, so that a repeated id is left with its first slot.
+    slots[entry[::-1]] = (flat - ids.offsets[ids.row_of(flat)])[::-1]
+    return slots
+
+
+def _low_bits(ids: Ragged) -> Array | None:
+    """Short lists of one length as (slots, rows) of 16 bits. Comparing these settles most rows fast."""
+    if not ids.width or ids.width > 64:
+        return None
+    slots, matrix = np.empty((ids.width, len(ids)), np.uint16), ids.matrix()
+    step = 2**16 // ids.width  # rows that stay in cache while each slot is read
+    for start in range(0, len(ids), step):
+        slots[:, start : start + step] = matrix[start : start + step].T
+    return slots
 
 
 def place_in_candidates(
@@ -62,16 +88,13 @@ def place_in_candidates(
     if is_float(scores.dtype) and not ask.nan_last and (nan := np.isnan(widened(scores))).any():
         raise RowError(int(ids.row_of(nan.argmax())), NAN_CAUSE)
     keys, _ = comparable(scores, ask.nan_last)
-    counts["repeated_rows"] = len(_rows_with_repeats(ids))
+    counts["repeated_rows"] = len(_rows_with_repeats(ids, _low_bits(ids)))
     if counts["repeated_rows"]:
         ids, keys = _best_copy_first(ids, keys)
 
-    entry, flat = matches(ids, truth)
-    slot = np.full(len(truth.values), -1)
-    slot[entry[::-1]] = flat[::-1]
+    slot = _first_slots(ids, truth)
     entry = np.flatnonzero(slot >= 0)
-    row = truth.row_of(entry)
-    column = slot[entry] - ids.offsets[row]
+    row, column = truth.row_of(entry), slot[entry]
     above, tied = np.full(len(slot), UNRANKED), np.zeros(len(slot), np.int64)
     if ids.width:
         above[entry], tied[entry] = count(ids.holding(keys).matrix(), row, column, ask.depth, False)
@@ -143,17 +166,15 @@ def _list_counts(ids: Ragged) -> Counter[str]:
     return counts
 
 
-def _rows_with_repeats(ids: Ragged) -> Array:
-    if ids.width == 1:
-        return np.zeros(0, np.int64)
+def _rows_with_repeats(ids: Ragged, slots: Array | None) -> Array:
     suspects = np.arange(len(ids))
-    if ids.width and ids.width <= 64:
-        # Comparing the low 16 bits of all pairs of slots clears most rows faster than a sort would.
-        slots = np.ascontiguousarray(ids.matrix().astype(np.uint16).T)
-        same = np.zeros(slots.shape, bool)
-        for gap in range(1, ids.width):
-            same[gap:] |= slots[gap:] == slots[:-gap]
-        suspects = np.flatnonzero(same.any(axis=0))
+    if slots is not None:
+        same = np.zeros(len(ids), bool)
+        for slot in range(1, len(slots)):
+            same |= (slots[:slot] == slots[slot]).any(axis=0)
+        if not same.any():
+            return suspects[:0]
+        suspects = np.flatnonzero(same)
         ids = ids[suspects]
     ordered = ids.sorted()
     repeated = np.flatnonzero(ordered.repeats())

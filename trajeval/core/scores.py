@@ -9,7 +9,7 @@ from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError
 
 BFLOAT16 = np.dtype([("bfloat16", "<u2")])
-BLOCK_BYTES = 1 << 20  # a block and its masks stay in cache
+BLOCK_BYTES = 1 << 21  # a block and its masks stay in cache
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
@@ -35,7 +35,7 @@ def comparable(scores: Array, nan_last: bool) -> tuple[Array, Array | None]:
         raise InputError("--nan last needs scores of at most 64 bits. Save them as float64.")
     bits = scores.view(f"i{dtype.itemsize}")
     limits = np.iinfo(bits.dtype)
-    infinity = 0x7F80 if dtype == BFLOAT16 else np.array(np.inf, dtype).view(bits.dtype)
+    infinity = _infinity(dtype)
     keys = bits & limits.max
     nan = keys > infinity if keys.size and keys.max() > infinity else None
     sign = bits >> (limits.bits - 1)
@@ -44,6 +44,24 @@ def comparable(scores: Array, nan_last: bool) -> tuple[Array, Array | None]:
     if nan is not None:
         keys[nan] = limits.min
     return keys, None if nan_last else nan
+
+
+def half_keys(scores: Array, targets: Array) -> Array | None:
+    """For half floats, integers that compare with each row's own target as the scores do.
+
+    The bits already do so for a positive target, and reversed for a negative one, which is far less work
+    than `comparable`. None if a NaN or a target of zero rules that out.
+    """
+    if not is_float(scores.dtype):
+        return None
+    bits, own, infinity = scores.view(np.int16), targets.view(np.int16), _infinity(scores.dtype)
+    if not (own & 0x7FFF).all() or bits.max() > infinity or bits.view(np.uint16).max() > 0x8000 | infinity:
+        return None
+    return bits if own.min() > 0 else bits ^ ((own >> 15) & 0x7FFF)[:, None]
+
+
+def _infinity(dtype: np.dtype[Any]) -> int:
+    return 0x7F80 if dtype == BFLOAT16 else int(np.array(np.inf, dtype).view(f"i{dtype.itemsize}"))
 
 
 class LazyMatrix:

@@ -186,6 +186,10 @@ def families(
     ]
 
 
+def worth_preparing(batch: Batch) -> bool:
+    return len(batch) + len(batch.above) >= _WORTH_PREPARING
+
+
 class Accumulator:
     """A running state. Small batches are pooled first, since preparing has a fixed cost."""
 
@@ -194,10 +198,6 @@ class Accumulator:
         self._state = aggregator.zero
         self._waiting: list[Batch] = []
         self._waiting_size = 0
-
-    def prepare_if_large(self, batch: Batch) -> tuple[Any, ...] | None:
-        """The part of `add` that any thread may do."""
-        return self.aggregator.prepare(batch) if len(batch) + len(batch.above) >= _WORTH_PREPARING else None
 
     def add(self, batch: Batch, prepared: tuple[Any, ...] | None = None) -> None:
         if prepared is not None:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from trajeval.core.aggregator import Joined
 from trajeval.core.batch import Batch
 from trajeval.core.pool import Pool
-from trajeval.core.tally import Accumulator
+from trajeval.core.tally import Accumulator, worth_preparing
 from trajeval.engine.ranking import Ranker
 from trajeval.inputs.long import Scattered
 from trajeval.inputs.pairing import Pairing, Seen, Task
@@ -35,17 +36,16 @@ class Outcome(NamedTuple):
     seen: Seen | None
 
 
+def rank_task(job: Job, pairing: Pairing, task: Task) -> Outcome:
+    counts: Counter[str] = Counter()
+    frame, seen = pairing.join(task, counts)
+    batch = job.ranker.rank(job.ranker.scored_rows(frame, counts), counts)
+    return Outcome(batch, job.aggregator.prepare(batch) if worth_preparing(batch) else None, seen)
+
+
 def ranked(job: Job, pairing: Pairing) -> Iterator[Outcome]:
     """Rank the predictions on the pool's threads. Frames never depend on the threads, so nor do results."""
-    accumulator = Accumulator(job.aggregator)
-
-    def work(task: Task) -> Outcome:
-        counts: Counter[str] = Counter()
-        frame, seen = pairing.join(task, counts)
-        batch = job.ranker.rank(job.ranker.scored_rows(frame, counts), counts)
-        return Outcome(batch, accumulator.prepare_if_large(batch), seen)
-
-    return pairing.pool.map(work, pairing.tasks())
+    return pairing.pool.map(partial(rank_task, job, pairing), pairing.tasks())
 
 
 def unpredicted(job: Job, pairing: Pairing, seen: Sequence[Seen]) -> Iterator[Outcome]:
@@ -82,12 +82,9 @@ def run(job: Job, pool: Pool, sink: Sink | None = None, progress: Progress | Non
 
 def _run(job: Job, pairing: Pairing, sink: Sink | None, progress: Progress | None) -> State:
     plan = job.ranker.plan
-    total = (
-        len(pairing.truth[0])
-        if pairing.truth
-        else plan.preds.source.rows or (plan.truth and plan.truth.source.rows)
-    )
-    total = None if plan.has_steps or (plan.layout.long and not plan.truth) else total
+    total = plan.preds.source.rows or (plan.truth.source.rows if plan.truth else None)
+    if pairing.truth or plan.has_steps or plan.layout.long:
+        total = len(pairing.truth[0]) if pairing.truth and not plan.has_steps else None
     accumulator, done = Accumulator(job.aggregator), 0
     for batch, prepared, _ in all_ranked(job, pairing):
         accumulator.add(batch, prepared)

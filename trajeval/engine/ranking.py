@@ -54,7 +54,7 @@ class Ranker:
         else:
             top = Ragged(np.zeros(0, np.int64), shape=(len(frame), 0)) if self.ask.top else None
             size = len(truth.ids.values)
-            placed = Placed(np.full(size, UNRANKED), np.zeros(size, np.int64), top, Counter())
+            placed = Placed(np.full(size, UNRANKED), np.zeros(size, np.int64), top, {})
         counts.update(placed.counts)
         with truth_side.blame(frame):
             if self.one_label:
@@ -84,7 +84,7 @@ class Ranker:
             if plan.layout.form == "ranking":
                 return place_in_ranking(roles["ids"], truth.ids, self.ask)
             if plan.layout.form == "placed":
-                return Placed(roles["above"].values, roles["tied"].values, None, Counter())
+                return Placed(roles["above"].values, roles["tied"].values, None, {})
             if plan.layout.form == "candidates":
                 ids, scores = _aligned(roles["ids"], roles["scores"])
                 return place_in_candidates(ids, scores, roles.get("unlisted"), truth.ids, self.ask)

@@ -1,7 +1,6 @@
 """One input with its columns assigned to roles."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,10 +59,18 @@ class Side:
         step = f", step {frame.columns['step'][row]}" if "step" in frame.columns else ""
         return self.source.locate(int(frame.columns[self.tag][row])) + step
 
-    @contextmanager
-    def blame(self, frame: Frame) -> Iterator[None]:
-        """Give a fault in a row of `frame` its place in this input."""
-        try:
-            yield
-        except RowError as error:
-            raise InputError(f"{self.locate(frame, error.row)}: {error.cause}") from None
+    def blame(self, frame: Frame) -> "_Blame":
+        """A context that gives a fault in a row of `frame` its place in this input."""
+        return _Blame(self, frame)
+
+
+class _Blame(NamedTuple):
+    side: Side
+    frame: Frame
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, RowError):
+            raise InputError(f"{self.side.locate(self.frame, error.row)}: {error.cause}") from None

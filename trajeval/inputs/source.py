@@ -175,7 +175,7 @@ class Source:
             zip(accumulate(self.sizes, initial=0), (p.name for p in self.parts), strict=False)
         )
         at = bisect_right(starts, row, key=lambda start: start[0])
-        start, name = starts[at - 1] if self._starts or self.sizes else (0, self.first.name)
+        start, name = starts[at - 1] if self._starts or self.sizes else (0, self.first.name if self.parts else self.name)
         column = f", column {shown(columns[0])}" if len(columns) == 1 and columns[0] else ""
         return f"{name}, row {row - start} (counting from 0){column}"
 
@@ -306,7 +306,7 @@ def _bundles(parts: Sequence[File | Table]) -> list[tuple[bool, list[list[File |
 
 
 def _signatures(frame: Frame) -> list[Any]:
-    return list(map(signature, frame.columns.values()))
+    return [(name, signature(column)) for name, column in frame.columns.items()]
 
 
 def _joined(frames: Iterable[Frame], most_rows: int) -> Iterator[Frame]:

@@ -116,6 +116,10 @@ class Table(ABC):
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
         """The rows in order, from `start` or from any row before it if the first frame says so."""
 
+    def width(self, column: str) -> int | None:
+        """The length of a column's lists, if they are equally long and that is known without reading."""
+        return None
+
     def cuts(self) -> Sequence[int]:
         """Rows at which reading can start cheaply."""
         return ()

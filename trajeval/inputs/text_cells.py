@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from trajeval.core.arrays import Array, Ragged, offsets_of, spans
 from trajeval.core.errors import RowError, refuse, shown
 from trajeval.inputs.arrow import ArrowColumn, from_arrow, nulls, offsets, to_arrow, to_numpy, with_nulls
-from trajeval.inputs.text_ids import NULL_WORDS, edges, matching
+from trajeval.inputs.text_ids import NULL_WORDS, edges, holds, is_digit, matching
 
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))"
 DECIMAL_COMMA = r"^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$"
@@ -79,13 +79,6 @@ def parse_times(column: ArrowColumn) -> Any:
     return _cast(texts, pa.timestamp("ns", "UTC" if zoned else None), cause)
 
 
-def _holds(texts: Any, *letters: bytes) -> bool:
-    """Whether any cell has any of these letters; far quicker than asking each cell."""
-    bounds = offsets(texts)
-    data = (texts.buffers()[2] or pa.py_buffer(b""))[bounds[0] : bounds[-1]].to_pybytes()
-    return any(letter in data for letter in letters)
-
-
 def is_bracketed(texts: Any) -> Array:
     first, last, _ = edges(texts)
     pairs = [(first == ord(opening)) & (last == ord(closing)) for opening, closing in ("[]", "()", "{}")]
@@ -95,7 +88,7 @@ def is_bracketed(texts: Any) -> Array:
 def unwrapped(column: ArrowColumn) -> Any:
     """Cells without the `array(...)` and `np.int64(...)` that Python prints around values."""
     texts = plain_text(column)
-    if _holds(texts, b"("):
+    if holds(texts, b"("):
         texts = pc.replace_substring_regex(texts, _WRAPPED, r"\1")
         scalar = rf"(?:(?:np|numpy)\.\w+|tensor)\(({_QUOTED}|[^(),]*)(?:, ?\w+=[^()]*)?\)"
         texts = pc.replace_substring_regex(texts, scalar, r"\1")
@@ -107,6 +100,9 @@ def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
 
     With `bare_text`, a cell with no brackets is one id whatever it says.
     """
+    texts = column.array
+    if pa.types.is_string(texts.type) and (integers := _integer_lists(texts)) is not None:
+        return integers, np.zeros(len(texts), bool)
     texts = unwrapped(column)
     listed = is_bracketed(texts)
     unreadable, single = np.zeros((2, len(texts)), bool)
@@ -118,7 +114,7 @@ def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
             ~matching(others, r"^\[") if bare_text else matching(others, ONE_NUMBER)
         )
         unreadable[rest] = ~listed[rest] & ~single[rest]
-    if _holds(texts, b"."):
+    if holds(texts, b"."):
         shortened = listed & matching(texts, r"[\[\s,]\.\.\.[\s,]+[^\s\]]")
         refuse(
             shortened, "the list was shortened with '...' when it was printed. Save it whole, with .tolist()."
@@ -140,18 +136,51 @@ def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
     return Ragged(ArrowColumn(items)[spans(starts, lengths)], offsets_of(lengths)), unreadable
 
 
+def _integer_lists(cells: Any) -> Ragged | None:
+    """The usual cell, such as [5, 7, -1], without making a string of each item; None if any cell is other.
+
+    Everything but digits becomes a leading zero of the next item, so that Arrow can cast the bytes in place.
+    """
+    first, last, _ = edges(cells)
+    if not len(cells) or not ((first == ord("[")) & (last == ord("]"))).all():
+        return None
+    bounds = offsets(cells)
+    data, bounds = np.frombuffer(cells.buffers()[2], np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    digit, comma = is_digit(data), data == ord(",")
+    follows_digit, starts = digit[:-1], digit[1:] > digit[:-1]
+    ends = np.flatnonzero(follows_digit > digit[1:]) + 1
+    minus = data[:-1] == ord("-")
+    signs = np.flatnonzero(minus) if minus.any() else ends[:0]
+    known = sum(map(np.count_nonzero, (digit, comma, data == ord(" ")))) + len(signs) + 2 * len(cells)
+    leading_zero = (starts[:-1] & (data[1:-1] == ord("0")) & digit[2:]).any()
+    if known < len(data) or leading_zero or (comma[1:] > follows_digit).any() or not starts[signs].all():
+        return None
+    if digit[signs - 1].any() or not len(ends):
+        return None
+    padded = np.maximum(data * digit, np.uint8(ord("0")))
+    try:
+        items = pa.Array.from_buffers(pa.large_string(), len(ends), [None, *map(pa.py_buffer, (np.append(0, ends), padded))])
+        values = to_numpy(items.cast(pa.int64()))
+    except pa.ArrowInvalid:  # beyond 63 bits
+        return None
+    if len(signs):
+        values = values.copy()
+        values[np.searchsorted(ends, signs)] *= -1
+    return Ragged(values, np.searchsorted(ends, bounds))
+
+
 def _items(cells: Any) -> Ragged:
     """Split cells that are known to be lists."""
     if _is_nested(cells):
         return _json_lists(cells)
     inner = pc.ascii_trim(cells, "[](){},;| \t\r\n")
-    quoted = matching(inner, r"""(^|[\s,])['"]""") if _holds(inner, b"'", b'"') else None
+    quoted = matching(inner, r"""(^|[\s,])['"]""") if holds(inner, b"'\"") else None
     if quoted is not None:
         token = rf"""[\s,]*({_QUOTED}|[^\s,]+)"""
         inner = _where(inner, ~quoted, lambda some: pc.replace_substring(_with_commas(some), ",", _SPLIT))
         inner = _where(inner, quoted, lambda some: pc.replace_substring_regex(some, token, r"\1" + _SPLIT))
         split = pc.split_pattern(pc.ascii_rtrim(inner, _SPLIT), _SPLIT)
-    elif _holds(inner, b",", b";", b"|"):
+    elif holds(inner, b",;|"):
         split = pc.split_pattern(_with_commas(inner), ",")
     else:
         split = pc.ascii_split_whitespace(inner)
@@ -163,7 +192,7 @@ def _items(cells: Any) -> Ragged:
 
 def _with_commas(cells: Any) -> Any:
     """Items separated by commas, whether semicolons, bars or spaces separated them."""
-    if _holds(cells, b";", b"|"):  # beside these, a comma is a decimal mark
+    if holds(cells, b";|"):  # beside these, a comma is a decimal mark
         cells = _where(cells, matching(cells, "[;|]"), _semicolons_as_commas)
     spaced = (to_numpy(pc.find_substring(cells, ",")) < 0) & (edges(cells)[2] > 2)
     return _where(cells, spaced, lambda some: pc.replace_substring_regex(some, r"\s+", ","))
@@ -210,7 +239,7 @@ def _json_lists(cells: Any) -> Ragged:
     """Lists of lists, of objects or of (id, score) pairs, and {id: grade} objects."""
     import pyarrow.json
 
-    if _holds(cells, b"'") and not _holds(cells, b'"'):
+    if holds(cells, b"'") and not holds(cells, b'"'):
         cells = pc.replace_substring(cells, "'", '"')
     pair = r'{"id":"\1\2","score":\3}'
     name = rf'(?:"((?:[^"\\]|\\.)*)"|({_NUMBER}))'

@@ -24,6 +24,13 @@ def matching(texts: Any, pattern: str) -> Array:
     return to_numpy(pc.match_substring_regex(texts, pattern)) & ~nulls(texts)
 
 
+def holds(texts: Any, letters: bytes) -> bool:
+    """Whether any text has any of these letters; far quicker than asking each."""
+    bounds = offsets(texts)
+    data = (texts.buffers()[2] or pa.py_buffer(b""))[bounds[0] : bounds[-1]].to_pybytes()
+    return any(letter in data for letter in letters)
+
+
 def edges(texts: Any) -> tuple[Array, Array, Array]:
     """The first byte, last byte and length of each text. An empty one has zeros."""
     bounds, data = offsets(texts), np.frombuffer(texts.buffers()[2] or b"\0", np.uint8)
@@ -41,7 +48,7 @@ def is_digit(letters: Array) -> Array:
 
 
 def hashes(texts: Any) -> Array:
-    """A 64-bit hash of each text. Stored digests and per-row files depend on its exact output."""
+    """A 63-bit hash of each text. Stored digests and per-row files depend on its exact output."""
     bounds = offsets(texts)
     data = np.zeros(bounds[-1] - bounds[0] + 8, np.uint8)
     data[:-8] = np.frombuffer(texts.buffers()[2] or b"", np.uint8)[bounds[0] : bounds[-1]]
@@ -58,7 +65,7 @@ def hashes(texts: Any) -> Array:
         if left.min() <= 0:
             more = np.flatnonzero(left > 0)
             rows, at, left = more if isinstance(rows, slice) else rows[more], at[more], left[more]
-    return codes
+    return codes & (2**63 - 1)  # never negative, so that one minimum can rule out padding
 
 
 @cache
@@ -81,21 +88,22 @@ def text_codes(texts: Any, strict: bool) -> tuple[Array, bool]:
             except RowError:
                 pass  # decode it, to learn the row
         texts = texts.dictionary_decode()
+    if (integers := _plain_integers(texts)) is not None:
+        return integers, True
     first, last, lengths = edges(texts)
     if (((first <= 32) | (last <= 32)) & (lengths > 0)).any():
         import pyarrow.compute as pc
 
-        texts = pc.ascii_trim_whitespace(texts)
-        first, last, lengths = edges(texts)
+        return text_codes(pc.ascii_trim(texts, "".join(map(chr, range(33)))), strict)
     numeric = (is_digit(first) | (first == ord("-"))) & (is_digit(last) | (last == ord(".")))
-    if numeric.all() and (integers := _plain_integers(texts, first, lengths)) is not None:
-        return integers, True
     codes = hashes(texts)
     null = lengths == 0
     if (short := np.flatnonzero(lengths <= 4)).size:
         null[short] |= (codes[short] == _null_hashes()[:, None]).any(axis=0)
     plain = null.copy()
     if (rows := np.flatnonzero(numeric)).size:
+        rows = rows[matching(texts.take(to_arrow(rows)), r"^[-0-9.]+([eE][-+][0-9]+)?$")]
+    if rows.size:
         try:
             found, values, fits = _spelled_integers(texts.take(to_arrow(rows)), strict)
         except RowError as error:
@@ -106,17 +114,22 @@ def text_codes(texts: Any, strict: bool) -> tuple[Array, bool]:
     return codes, bool(plain.all())
 
 
-def _plain_integers(texts: Any, first: Array, lengths: Array) -> Array | None:
+def _plain_integers(texts: Any) -> Array | None:
     """The usual case, by one cast. Arrow would also accept 007 and 0x1F, which are text here."""
-    if ((first == ord("0")) & (lengths > 1)).any():
+    if texts.null_count or not len(texts) or not texts.buffers()[2]:
+        return None
+    bounds, data = offsets(texts), np.frombuffer(texts.buffers()[2], np.uint8)
+    first = data.take(bounds[:-1], mode="clip")
+    odd = np.flatnonzero(first - np.uint8(ord("1")) > 8)
+    zero = (first[odd] == ord("0")) & (bounds[odd + 1] - bounds[odd] == 1)
+    signed = (first[odd] == ord("-")) & (data.take(bounds[odd] + 1, mode="clip") != ord("0"))
+    if not (zero | signed).all():
         return None
     try:
         texts[:16].cast(pa.int64())  # a cast that fails is slow, so try a few first
-        values = to_numpy(texts.cast(pa.int64()))
+        return to_numpy(texts.cast(pa.int64()))
     except pa.ArrowInvalid:
         return None
-    signed = np.flatnonzero(first == ord("-"))
-    return values if (values[signed] <= -(10.0 ** (lengths[signed] - 2))).all() else None
 
 
 def _spelled_integers(texts: Any, strict: bool) -> tuple[Array, Array, Array]:

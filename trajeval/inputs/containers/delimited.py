@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as csv
 
+from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
-from trajeval.inputs.arrow import frame_of, nulls, offsets, to_arrow
+from trajeval.inputs.arrow import ArrowColumn, frame_of, offsets, to_arrow, to_numpy
 from trajeval.inputs.containers.dialect import NO_DELIMITER, SPACES, TREC_QRELS, TREC_RUN, sniff
-from trajeval.inputs.containers.lines import Lines
-from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, Field, Frame, Request, Table
+from trajeval.inputs.containers.lines import Block, Lines
+from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, WIDE, Field, Frame, Request, Table
 
 
 class Delimited(Table):
@@ -32,67 +33,93 @@ class Delimited(Table):
             raise InputError(f"{self.name}: two columns are named {shown(twice)}. Rename or drop one.")
         # Without a header each line is one cell, to be read as a list.
         self.delimiter = dialect.delimiter if dialect.names else NO_DELIMITER
+        self._placed: tuple[Request | None, Array, dict[str, int]] = None, np.zeros(0), {}
         if lines.complete and not lines.head[dialect.skip :].strip():
             self.rows = 0
 
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
-        size = min(max(CHUNK_BYTES // 2, 2048 * len(self.names)), 4 * CHUNK_BYTES)
         quoting = None if self.delimiter == SPACES else self.delimiter.encode()
-        blocks = self.lines.blocks(size, request.head, quoting, self.dialect.skip)
+        blocks = self.lines.blocks(CHUNK_BYTES // 2, request.head, quoting, self.dialect.skip)
         return pool.map(partial(self._parse, request), blocks)
 
-    def _parse(self, request: Request, block: bytes) -> Frame:
-        if self.delimiter == SPACES:
+    def _parse(self, request: Request, block: Block) -> Frame:
+        if self.delimiter == SPACES and b"\t" in block:
             block = block.replace(b"\t", b" ")
         elif self.headerless and self.dialect.delimiter in ";\t":
             block = block.replace(b",", b".")
         if not block or block.isspace():
             return Frame({}, 0)
-        table = None
-        if len(request.scores) > 1:
-            table = self._read(block, request, pa.float64(), strict=False)
-        table = table or self._read(block, request, pa.string(), strict=False)
-        if table is None:
-            table = self._read(self._tidied(block), request, pa.string(), strict=True)
-        return frame_of(self._without_filler(table), request.columns)
+        if len(request.scores) > 1 and (frame := self._matrix(request, block)) is not None:
+            return frame
+        table = self._read(block, self.names, request.columns)
+        if table is None or _blank_rows(table).any():  # other columns may say that such a row is not blank
+            table = self._read(self._tidied(block), self.names, request.columns, whole=True)
+            blank = _blank_rows(table) & (len(self.names) > 1)
+            table = table.filter(to_arrow(~blank)) if blank.any() else table
+        return frame_of(table, request.columns)
 
-    def _tidied(self, block: bytes) -> bytes:
+    def _matrix(self, request: Request, block: Block) -> Frame | None:
+        """Many columns are far quicker to parse as one, with a cell per line. None for any untidy block."""
+        letters, width = np.frombuffer(block, np.uint8), len(self.names)
+        separators = letters == ord(self.delimiter)
+        lines = np.append(0, np.flatnonzero(letters[:-1] == ord("\n")) + 1)
+        counts = np.diff(np.searchsorted(np.flatnonzero(separators), lines), append=np.count_nonzero(separators))
+        if b'"' in block or (counts[counts > 0] != width - 1).any():
+            return None
+        unfolded = letters ^ (separators.view(np.uint8) * np.uint8(ord(self.delimiter) ^ ord("\n")))
+        table, rows = self._read(unfolded, ["cell"], ["cell"]), np.count_nonzero(counts)
+        if table is None or not rows or table.num_rows != rows * width:
+            return None
+        cells, places = ArrowColumn(table.column(0).combine_chunks()), np.arange(rows)[:, None] * width
+        chosen, others = self._places(request)
+        try:
+            every = len(chosen) == width
+            scores = (cells if every else cells[(places + chosen).ravel()]).array.cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        matrix = to_numpy(scores).reshape(rows, -1)
+        columns = {name: cells[places[:, 0] + at] for name, at in others.items()}
+        return Frame(columns | {WIDE: matrix.take(chosen, axis=1) if every else matrix}, rows)
+
+    def _places(self, request: Request) -> tuple[Array, dict[str, int]]:
+        """Where the score columns stand in a line, and where the other requested ones do."""
+        if self._placed[0] is not request:
+            place, scores = {name: at for at, name in enumerate(self.names)}, set(request.scores)
+            others = {name: place[name] for name in request.columns if name not in scores}
+            self._placed = request, np.array([place[name] for name in request.scores]), others
+        return self._placed[1:]
+
+    def _tidied(self, block: Block) -> bytes:
         """Without runs of spaces where spaces separate, and without lines of separators alone."""
         if self.delimiter == SPACES:
-            return re.sub(rb"(?m)^ +| +(?=[ \r\n]|\Z)", b"", block)
+            return re.sub(rb"(?m)^ +| +(?=[ \r\n]|\Z)", b"", block) + b"\n"
         return re.sub(rb"(?m)^[ \t,;]+\r?$", b"", block) + b"\n"
 
-    def _read(self, block: bytes, request: Request, scores: Any, strict: bool) -> Any:
+    def _read(self, block: Any, names: list[str], wanted: Sequence[str], whole: bool = False) -> Any:
+        """The wanted columns as text, or None. With `whole`, the others too, and a fault is an error."""
         # Columns that nobody asked for stay bytes, so their encoding cannot matter.
-        types = dict.fromkeys(self.names, pa.binary()) | dict.fromkeys(request.columns, pa.string())
+        types = dict.fromkeys(names if whole else (), pa.binary()) | dict.fromkeys(wanted, pa.string())
+        quote = '"' if self.delimiter != SPACES else False
         try:
             return csv.read_csv(
-                pa.BufferReader(block),
-                csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=self.names),
-                csv.ParseOptions(
-                    delimiter=self.delimiter,
-                    quote_char='"' if self.delimiter != SPACES else False,
-                    newlines_in_values=True,
-                ),
-                csv.ConvertOptions(column_types=types | dict.fromkeys(request.scores, scores)),
+                pa.BufferReader(pa.py_buffer(block)),
+                csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+                csv.ParseOptions(delimiter=self.delimiter, quote_char=quote, newlines_in_values=True),
+                csv.ConvertOptions(column_types=types, include_columns=list(types)),
             )
         except pa.ArrowInvalid as error:
-            if not strict:
+            if not whole:
                 return None
-            fix = (
-                "Save it as UTF-8"
-                if "UTF8" in str(error)
-                else "Quote cells that hold the separator, such as lists"
-            )
+            fix = "Quote cells that hold the separator, such as lists"
             cause = re.sub(r"Row #\d+: |CSV parse error: ", "", str(error))
-            raise InputError(f"{self.name}: {cause[:200]}. {fix}.") from None
+            raise InputError(f"{self.name}: {cause[:200]}. {'Save it as UTF-8' if 'UTF8' in cause else fix}.") from None
 
-    def _without_filler(self, table: Any) -> Any:
-        """Drop the rows of empty cells that spreadsheets leave."""
-        blank = np.full(table.num_rows, len(self.names) > 1)
-        for column in table.itercolumns():
-            if not blank.any():
-                break
-            array = column.combine_chunks()
-            blank &= nulls(array) if pa.types.is_floating(array.type) else np.diff(offsets(array)) == 0
-        return table.filter(to_arrow(~blank)) if blank.any() else table
+
+def _blank_rows(table: Any) -> Array:
+    """Rows of empty cells, as spreadsheets leave them."""
+    blank = np.ones(table.num_rows, bool)
+    for column in table.itercolumns():
+        if not blank.any():
+            break
+        blank &= np.diff(offsets(column.combine_chunks())) == 0
+    return blank

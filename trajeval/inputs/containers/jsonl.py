@@ -12,7 +12,7 @@ import pyarrow.json
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
 from trajeval.inputs.arrow import field_of, frame_of, is_list, to_numpy
-from trajeval.inputs.containers.lines import Lines
+from trajeval.inputs.containers.lines import Block, Lines
 from trajeval.inputs.table import CHUNK_BYTES, Frame, Request, Table
 
 
@@ -29,34 +29,29 @@ class JsonLines(Table):
             return iter([frame_of(self.head, request.columns)])
         return pool.map(partial(self._parse, request), self.lines.blocks(CHUNK_BYTES // 2, head=False))
 
-    def _parse(self, request: Request, block: bytes) -> Frame:
+    def _parse(self, request: Request, block: Block) -> Frame:
         if block.isspace():
             return Frame({}, 0)
-        schema = pa.schema([self.head.schema.field(name) for name in request.columns])
-        return frame_of(self._table(block, request, schema), request.columns)
+        fields = {name: self.head.schema.field(name).type for name in request.columns}
+        lists = [name for name, kind in fields.items() if kind == pa.list_(pa.int64())]
+        if lists and (quoted := _with_quoted_lists(block, lists)):
+            table = _parsed(quoted, pa.schema(fields | dict.fromkeys(lists, pa.string())))
+            if table is not None and not _lossy(table, request):
+                return frame_of(table, request.columns)
+        return frame_of(self._table(block, request, pa.schema(fields)), request.columns)
 
-    def _table(self, block: bytes, request: Request, schema: Any) -> Any:
+    def _table(self, block: Block, request: Request, schema: Any) -> Any:
         """Arrow parses a block if its values have one type per key and that type loses nothing."""
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
-        parsing = pyarrow.json.ParseOptions(
-            explicit_schema=schema, unexpected_field_behavior="ignore" if schema else "infer"
-        )
-        try:
-            table = pyarrow.json.read_json(pa.BufferReader(block), reading, parsing)
-            table.validate(full=True)
-        except pa.ArrowException:
+        table = _parsed(block, schema)
+        if table is None:
             return self._as_text(block, request)
-        lossy = [
-            name
-            for name in table.column_names
-            if name not in request.scores and _is_lossy(table.column(name))
-        ]
+        lossy = _lossy(table, request)
         return self._as_text(block, request, table.drop_columns(lossy)) if lossy else table
 
-    def _as_text(self, block: bytes, request: Request, parsed: Any = None) -> Any:
+    def _as_text(self, block: Block, request: Request, parsed: Any = None) -> Any:
         """Every value as a text cell, which can mix lists with failures and keeps all digits."""
         rows = []
-        for line in filter(bytes.strip, block.splitlines()):
+        for line in filter(bytes.strip, bytes(block).splitlines()):
             try:
                 rows.append(json.loads(line))
                 rows[-1].keys()
@@ -75,6 +70,34 @@ class JsonLines(Table):
                 [c if c is None or isinstance(c, str) else json.dumps(c) for c in cells], "string"
             )
         return pa.table(columns)
+
+
+def _parsed(block: Block, schema: Any) -> Any:
+    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+    parsing = pyarrow.json.ParseOptions(
+        explicit_schema=schema, unexpected_field_behavior="ignore" if schema else "infer"
+    )
+    try:
+        table = pyarrow.json.read_json(pa.BufferReader(pa.py_buffer(block)), reading, parsing)
+        table.validate(full=True)
+    except pa.ArrowException:
+        return None
+    return table
+
+
+def _with_quoted_lists(block: Block, keys: list[str]) -> Block | None:
+    """Arrow is slow on arrays, so have it take them as text. A stray bracket breaks the JSON, and is noticed."""
+    size = len(block)
+    for key in keys:
+        spelled = json.dumps(key).encode()
+        spelled += b": " if spelled + b": [" in block[:4096] else b":"
+        block = block.replace(spelled + b"[", spelled + b'"[')
+    opened, block = len(block) - size, block.replace(b"]", b']"')
+    return block if opened and len(block) - size == 2 * opened else None
+
+
+def _lossy(table: Any, request: Request) -> list[str]:
+    return [name for name in table.column_names if name not in request.scores and _is_lossy(table.column(name))]
 
 
 def _is_lossy(column: Any) -> bool:

@@ -11,6 +11,7 @@ from trajeval.inputs.files import File
 from trajeval.inputs.limits import MAX_LINE_BYTES
 
 HEAD_BYTES = 1 << 17
+Block = bytes | bytearray
 
 
 class Lines:
@@ -30,7 +31,7 @@ class Lines:
                 "Save it as CSV in UTF-8, Parquet or NPY."
             )
 
-    def blocks(self, size: int, head: bool, delimiter: bytes | None = None, skip: int = 0) -> Iterator[bytes]:
+    def blocks(self, size: int, head: bool, delimiter: bytes | None = None, skip: int = 0) -> Iterator[Block]:
         """Blocks after the first `skip` bytes. With a `delimiter`, none ends inside a quoted cell."""
         if self.complete:
             self._cut(self.head[skip:], delimiter, last=True)
@@ -39,7 +40,7 @@ class Lines:
             return iter([self.head[skip : skip + self._cut(self.head[skip:], delimiter, last=False)]])
         return self._blocks(size, delimiter, final=True, skip=skip)
 
-    def _blocks(self, size: int, delimiter: bytes | None, final: bool, skip: int = 0) -> Iterator[bytes]:
+    def _blocks(self, size: int, delimiter: bytes | None, final: bool, skip: int = 0) -> Iterator[Block]:
         with self.file.open(final) as raw:
             stream = raw
             if self.gzipped:
@@ -47,12 +48,18 @@ class Lines:
 
                 stream = gzip.open(raw)  # type: ignore[assignment]  # noqa: SIM115
             start = stream.read(len(codecs.BOM_UTF8) + skip).removeprefix(codecs.BOM_UTF8)
-            pending = start[skip:]
-            while more := stream.read(max(size, len(pending))):
-                pending += more
-                if end := self._cut(pending, delimiter, last=False):
-                    yield pending[:end]
-                    pending = pending[end:]
+            pending = bytearray(start[skip:])
+            while True:
+                held, block = len(pending), bytearray(len(pending) + max(size, len(pending)))
+                block[:held] = pending
+                if not (got := stream.readinto(memoryview(block)[held:])):  # type: ignore[attr-defined]
+                    break
+                del block[held + got :]
+                end = self._cut(block, delimiter, last=False)
+                pending = block[end:]
+                if end:
+                    del block[end:]
+                    yield block
                 elif len(pending) > MAX_LINE_BYTES:
                     raise InputError(
                         f"{self.name}: a line is longer than the limit of {MAX_LINE_BYTES:,} bytes, or a quote is "
@@ -62,7 +69,7 @@ class Lines:
                 self._cut(pending, delimiter, last=True)
                 yield pending
 
-    def _cut(self, data: bytes, delimiter: bytes | None, last: bool) -> int:
+    def _cut(self, data: Block, delimiter: bytes | None, last: bool) -> int:
         """Where the last whole record ends."""
         end = len(data) if last else data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
         if delimiter is None or b'"' not in data:

@@ -60,13 +60,14 @@ class Parquet(ArrowTable):
             self._leaves.setdefault(path[0], []).append(leaf)
         self.describe(self.schema)
 
-    def _reader(self, buffered: bool = False) -> Any:
+    def _reader(self, buffered: bool = False, coded: Sequence[int] = ()) -> Any:
         reader = ParquetReader()
         reader.open(
             pa.BufferReader(self._held) if self._held else self.file.for_arrow(),
             metadata=self._footer,
             buffer_size=(1 << 20 if self.file.local else 1 << 23) if buffered else 0,
             pre_buffer=False,
+            read_dictionary=coded or None,
             thrift_string_size_limit=MAX_FOOTER_BYTES,
             thrift_container_size_limit=min(self.file.size, 1 << 24),
             page_checksum_verification=True,
@@ -75,6 +76,14 @@ class Parquet(ArrowTable):
 
     def cuts(self) -> Sequence[int]:
         return self._starts[:-1]
+
+    def width(self, column: str) -> int | None:
+        if self.fields[column].kind != "float" or self.fields[column].depth != 1 or not self._rows_in(0):
+            return None
+        chunk = self._footer.row_group(0).column(self._leaves[column][0])
+        width, rest = divmod(chunk.num_values, self._rows_in(0))
+        whole = not rest and chunk.is_stats_set and chunk.statistics.null_count == 0
+        return width if whole and chunk.num_values >= PAGES_FROM_VALUES else None
 
     def _leaves_of(self, columns: Iterable[str]) -> list[int]:
         return [leaf for name in columns for leaf in self._leaves[name]]
@@ -166,7 +175,11 @@ class Parquet(ArrowTable):
 
     def _batches(self, group: int, request: Request, threads: bool, skip: int = 0) -> Iterator[Frame]:
         step = request.step(self._bytes(group, request.columns) / self._rows_in(group), 2 * CHUNK_BYTES)
-        reader = self._reader(buffered=True)
+        chunks = self._footer.row_group(group)
+        texts = self._leaves_of(name for name in request.columns if self.fields[name].kind == "text")
+        # Text that repeats this much is cheaper to code once per distinct value.
+        coded = [leaf for leaf in texts if chunks.column(leaf).total_uncompressed_size < 3 * chunks.column(leaf).num_values]
+        reader = self._reader(buffered=True, coded=coded)
         for batch in reader.iter_batches(
             step, [group], self._leaves_of(request.columns), use_threads=threads
         ):

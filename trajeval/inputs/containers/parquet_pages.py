@@ -9,7 +9,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -168,10 +168,10 @@ class ListPages:
         if bundle:
             yield bundle
 
-    def _payload(self, stream: IO[bytes] | io.FileIO, page: _Page) -> memoryview:
+    def _payload(self, stream: io.FileIO, page: _Page) -> memoryview:
         data = memoryview(pa.allocate_buffer(page.header[3])).cast("B")
         stream.seek(page.offset)
-        _require(stream.readinto(data) == len(data))  # type: ignore[union-attr]
+        _require(stream.readinto(data) == len(data))
         _require(4 not in page.header or zlib.crc32(data) == page.header[4] & 0xFFFFFFFF)
         return data
 
@@ -199,22 +199,37 @@ class ListPages:
             repetition, definition, values = data[4:middle], data[middle + 4 : end], data[end:]
         return _row_starts(bytes(repetition), bytes(definition), page.count, self.defined), values
 
+    def _straight_into(self, target: Array, stream: io.FileIO, page: _Page) -> Array | None:
+        """Read plain values that need no decompressing or checksum without a copy; gives where rows start."""
+        stored = self.compression == "uncompressed" or page.details.get(7) is False
+        if page.header[1] != _DATA_V2 or not stored or 4 in page.header:
+            return None
+        middle, end = page.details[6], page.details[6] + page.details[5]
+        _require(0 <= middle <= end and end + len(target) == page.header[2] == page.header[3])
+        stream.seek(page.offset)
+        levels = stream.read(end)
+        _require(stream.readinto(target.data) == len(target))
+        return _row_starts(levels[:middle], levels[middle:], page.count, self.defined)
+
     def _decode(self, bundle: list[_Page]) -> tuple[Any, Array]:
         """The values of some pages, and where rows start among them."""
         plain = self.dtype is not None and bundle[0].encoding == _PLAIN
         itemsize = self.dtype.itemsize if self.dtype and plain else 0
-        # Copied into one buffer, since numpy is slow on values that a page leaves unaligned.
+        # One buffer for all, since numpy is slow on values that a page leaves unaligned.
         raw = np.frombuffer(pa.allocate_buffer(sum(page.count for page in bundle) * itemsize), np.uint8)
         starts, encoded, at = [], [], 0
         with open(self.file.path, "rb", buffering=0) as stream:
             for page in bundle:
-                fresh, values = self._split(self._payload(stream, page), page)
+                target = raw[at * itemsize : (at + page.count) * itemsize]
+                fresh = self._straight_into(target, stream, page) if plain else None
+                if fresh is None:
+                    fresh, values = self._split(self._payload(stream, page), page)
+                    if plain:
+                        _require(len(values) == len(target))
+                        target[:] = np.frombuffer(values, np.uint8)
+                    else:
+                        encoded.append((page.count, page.encoding, values))
                 starts.append(fresh + at)
-                if plain:
-                    _require(len(values) == page.count * itemsize)
-                    raw[at * itemsize : (at + page.count) * itemsize] = np.frombuffer(values, np.uint8)
-                else:
-                    encoded.append((page.count, page.encoding, values))
                 at += page.count
         if plain:
             return raw.view(self.dtype), np.concatenate(starts)

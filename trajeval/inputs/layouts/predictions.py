@@ -211,7 +211,7 @@ class _Finder:
                 f"{source.name}: it has no header, and its first column looks like ids. Add a header such as "
                 "id,0,1,2, or pass --kind scores if all columns are scores."
             )
-        width = source.peek(lambda cells: _usual_width(score_rows(inner(cells))), column)
+        width = source.first.width(column) or source.peek(lambda cells: _usual_width(score_rows(inner(cells))), column)
         roles_ = {"scores": Role.of(partial(_per_step, score_rows) if sequences else score_rows, column)}
         return self._matrix(
             "score sequences" if sequences else "score matrix", roles_, width, None, sequences

@@ -10,7 +10,7 @@ from trajeval.core.errors import InputError, RowError
 from trajeval.inputs import names
 from trajeval.inputs.source import Source
 from trajeval.inputs.table import Field
-from trajeval.inputs.values import as_lists, is_numeric
+from trajeval.inputs.values import as_lists
 
 
 def probe(source: Source, column: str) -> Field:

@@ -80,22 +80,15 @@ def true_ids(column: Any) -> Any:
     texts = arrow.to_arrow(column)
     if arrow.field_of(texts.type).kind != "text":
         return as_ids(column)
-    texts = texts if arrow.is_text(texts.type) else texts.cast("string")
-    first, last, _ = text_ids.edges(texts)
-    if np.isin(last, list(b"])} ")).any():
-        from trajeval.inputs import text_cells
+    if not text_ids.holds(getattr(texts, "dictionary", texts), b"[({ ,;|"):
+        return as_ids(column)
+    from trajeval.inputs import text_cells
 
-        cells = text_cells.unwrapped(arrow.ArrowColumn(texts))
-        if text_cells.is_bracketed(cells).any():
-            _refuse_loose(cells)
-            return id_lists(column, bare_text=True)
-        column = arrow.ArrowColumn(cells)
-    codes = as_ids(column)
-    if (
-        (text_ids.is_digit(first) & (np.abs(codes) > 2**40)) | (first == ord("[")) | (first == ord("-"))
-    ).any():
-        _refuse_loose(texts)  # some cell that starts like a number or a list was hashed as text
-    return codes
+    cells = text_cells.unwrapped(arrow.ArrowColumn(texts))
+    _refuse_loose(cells)
+    if text_cells.is_bracketed(cells).any():
+        return id_lists(column, bare_text=True)
+    return as_ids(arrow.ArrowColumn(cells))
 
 
 def _refuse_loose(cells: Any) -> None:

@@ -1,0 +1,74 @@
+"""Counting in a matrix that arrives in blocks of columns, where a true score may come last."""
+
+import numpy as np
+
+from trajeval.core.arrays import Array
+from trajeval.core.counting import UNRANKED, Masks, count_many, keys_of, refuse_nan
+from trajeval.core.scores import LazyMatrix
+
+_MOST_KEPT = 1 << 23  # scores held by the single pass
+
+
+def count_by_columns(
+    scores: LazyMatrix, row: Array, column: Array, depth: int, nan_last: bool
+) -> tuple[Array, Array]:
+    """One pass finds the true scores, and usually their places too. Else a second one adds up counts."""
+    one_each = np.array_equal(row, np.arange(len(scores)))
+    shallow = one_each and 8 * depth <= scores.shape[1] and 16 * depth * len(scores) <= _MOST_KEPT
+    leaders = _Leaders(depth) if shallow else None
+    by_column = np.argsort(column)
+    ascending, targets = column[by_column], None
+    for columns, block in scores.read(None if leaders else np.flatnonzero(np.bincount(column))):
+        keys = keys_of(block, nan_last, 0)
+        first, last = np.searchsorted(ascending, (columns[0], columns[-1] + 1))
+        mine = by_column[first:last]
+        targets = np.empty(len(row), keys.dtype) if targets is None else targets
+        targets[mine] = keys[row[mine], np.searchsorted(columns, column[mine])]
+        if leaders:
+            refuse_nan(keys, 0)
+            leaders = leaders if leaders.add(np.ascontiguousarray(keys.T)) else None
+    if leaders and targets is not None and (places := leaders.places(targets)):
+        return places
+    above, equal = np.zeros((2, len(row)), np.int64)
+    for _, block in scores.read(None):
+        keys = keys_of(block, nan_last, 0)
+        refuse_nan(keys, 0)
+        if targets is not None:
+            counts = Masks().count(keys, targets, 0) if one_each else count_many(keys, row, targets, Masks())
+            above += counts[0]
+            equal += counts[1]
+    return above, equal - 1
+
+
+class _Leaders:
+    """Each row's scores above a rising floor, which more than `depth` of its scores are known to reach."""
+
+    def __init__(self, depth: int) -> None:
+        self.depth, self.groups, self.seen = depth, 3 * depth + 2, 0
+        self.kept: list[tuple[Array, Array]] = []
+
+    def add(self, columns: Array) -> bool:
+        """Take a block as (columns, rows). False if too many scores would have to be kept."""
+        if not self.seen:
+            lowest = -np.inf if columns.dtype.kind == "f" else np.iinfo(columns.dtype).min
+            self.maxima = np.full((self.groups, columns.shape[1]), lowest, columns.dtype)
+            self.floor = self.maxima[0].copy()
+        for at, scores in enumerate(columns, self.seen):
+            best = self.maxima[at % self.groups]
+            np.maximum(best, scores, out=best)
+        before, self.seen = self.seen, self.seen + len(columns)
+        if before.bit_length() < self.seen.bit_length():
+            self.floor = np.sort(np.ascontiguousarray(self.maxima.T), axis=1)[:, -1 - self.depth].copy()
+        flat = np.flatnonzero(columns > self.floor)
+        self.kept.append(((flat % columns.shape[1]).astype(np.int32), columns.ravel()[flat]))
+        return sum(len(rows) for rows, _ in self.kept) <= _MOST_KEPT
+
+    def places(self, targets: Array) -> tuple[Array, Array] | None:
+        """None if a true score within `depth` equals its floor, since that tie was not kept."""
+        rows, scores = map(np.concatenate, zip(*self.kept, strict=True))
+        own = targets[rows]
+        above, equal = (np.bincount(rows[found], minlength=len(targets)) for found in (scores > own, scores == own))
+        if ((targets == self.floor) & (above < self.depth)).any():
+            return None
+        ranked = targets > self.floor
+        return np.where(ranked, above, UNRANKED), np.where(ranked, equal - 1, 0)
