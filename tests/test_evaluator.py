@@ -226,9 +226,35 @@ def test_aggregators_agree_with_the_reference(name):
 def test_aggregators_combine_and_travel():
     ndcg, recall = aggregators.NdcgAtK(3), aggregators.RecallAtK(5)
     joined = pickle.loads(pickle.dumps(ndcg.join(recall)))
-    assert joined(PAIRS) == (ndcg(PAIRS), recall(PAIRS)) and joined([]) == (None, None)
+    assert joined(PAIRS) == (ndcg(PAIRS), recall(PAIRS)) and joined([]) is None
     assert ndcg.zip(recall)(zip(PAIRS[:2], PAIRS[1:], strict=True)) == (ndcg(PAIRS[:2]), recall(PAIRS[1:]))
     percent = ndcg.compose_prepare(lambda pair: pair[::-1]).and_then_present(lambda value: 100 * value)
     assert percent(pair[::-1] for pair in PAIRS) == close(100 / 3) and percent([]) is None
     folded = dask.bag.from_sequence(PAIRS, npartitions=3).fold(joined.append, joined.reduce, joined.zero)
     assert joined.present(folded.compute(scheduler="sync")) == close(joined(PAIRS))
+
+
+def test_the_first_batch_settles_what_a_matrix_holds():
+    sets, lists = trajeval.Evaluator(), trajeval.Evaluator()
+    for truth, ranking, labels in [([[0], [0, 1]], [[5, 1], [3]], [5, 3]), ([[0, 1, 2]] * 2, [[0, 1]], [0])]:
+        sets.update([[0.9, 0.1, 0.2]] * 2, truth)
+        lists.update(ranking, labels)
+    assert (sets.result().metrics, lists.result().metrics) == (
+        close({"Recall@1": (1.5 + 2 / 3) / 4}),
+        {"Recall@1": 1},
+    )
+
+
+def test_it_merges_no_other_vocabulary_and_overwrites_no_input():
+    with pytest.raises(trajeval.InputError, match="different options"):
+        trajeval.Evaluator(vocab=["a", "b"]).merge(trajeval.Evaluator(vocab=["c", "d"]))
+    evaluator = trajeval.Evaluator(per_row="t.parquet")
+    evaluator.update(SCORES, save("t.parquet", {"label": LABELS}))
+    with pytest.raises(trajeval.InputError, match="one of the inputs"):
+        evaluator.result()
+
+
+def test_aggregators_take_single_ids_and_refuse_what_has_no_order():
+    assert aggregators.NdcgAtK(1)([(torch.tensor(1), torch.tensor([1, 2])), (1, 1), ("ab", "ab")]) == 1
+    with pytest.raises(trajeval.InputError, match="best first"):
+        aggregators.NdcgAtK(1)([({1}, {2: 0.1, 1: 0.9})])

@@ -16,6 +16,7 @@ import numpy as np
 from trajeval.core.aggregator import Aggregator
 from trajeval.core.arrays import Ragged, offsets_of
 from trajeval.core.batch import Batch
+from trajeval.core.errors import InputError
 from trajeval.core.metrics import parse_measures
 from trajeval.core.predictions import Ask, place_in_ranking
 from trajeval.core.tally import Design, Means
@@ -36,7 +37,7 @@ __all__ = [
     "RecallAtK",
 ]
 
-Pair = tuple[Any, Iterable[Any]]
+Pair = tuple[Any, Any]
 
 
 class MetricAtK(Aggregator[Pair, tuple[float, ...], float | None]):
@@ -53,9 +54,13 @@ class MetricAtK(Aggregator[Pair, tuple[float, ...], float | None]):
         return self.prepare_all([item])
 
     def prepare_all(self, items: list[Pair]) -> tuple[float, ...]:
-        actual = [a if isinstance(a, Iterable) and not isinstance(a, str) else [a] for a, _ in items]
+        if any(isinstance(ranked, Mapping | set | frozenset) for _, ranked in items):
+            raise InputError(
+                "predicted must be a list of ids, best first. For scores, use trajeval.Evaluator."
+            )
+        actual = [a for a, _ in items]
         grades = [grade for a in actual for grade in (a.values() if isinstance(a, Mapping) else [])]
-        true, predicted = _ids(actual), _ids(() if ranked is None else ranked for _, ranked in items)
+        true, predicted = _ids(actual), _ids(ranked for _, ranked in items)
         weights = np.ones(len(true.values))
         weights[true.spread(np.array([isinstance(a, Mapping) for a in actual]))] = grades
         truth, _ = distinct_truth(true, true.holding(weights) if grades else None, np.zeros(0, np.int64))
@@ -77,8 +82,9 @@ class MetricAtK(Aggregator[Pair, tuple[float, ...], float | None]):
         return f"<aggregator of {self.measure.label}>"
 
 
-def _ids(rows: Iterable[Iterable[Any]]) -> Ragged:
-    lists = [row.tolist() if hasattr(row, "tolist") else list(row) for row in rows]
+def _ids(rows: Iterable[Any]) -> Ragged:
+    plain = (row.tolist() if hasattr(row, "tolist") else row for row in rows)
+    lists = [list(row) if isinstance(row, Iterable) and not isinstance(row, str) else [row] for row in plain]
     flat = [item for row in lists for item in row]
     values = column_of(flat) if flat else np.zeros(0, np.int64)
     return each(as_ids, Ragged(values, offsets_of(np.array(list(map(len, lists))))))

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from trajeval.analysis.context import Context
 from trajeval.analysis.gates import Gates
-from trajeval.analysis.study import Context, Study
+from trajeval.analysis.study import Study
 from trajeval.api.running import outputs_for, source_of
 from trajeval.api.score import conclude
+from trajeval.core.batch import Batch
 from trajeval.core.errors import InputError
 from trajeval.core.ids import Labels
 from trajeval.core.pool import INLINE, lasting_pool
-from trajeval.core.tally import Accumulator, Kept
+from trajeval.core.tally import Accumulator, Kept, Means
 from trajeval.engine.local import Job, Outcome, all_ranked, rank_task
-from trajeval.inputs.layouts.per_row import SEQUENCE
+from trajeval.inputs.layouts.truth import SET
+from trajeval.inputs.names import SEQUENCE
 from trajeval.inputs.pairing import Pairing, Task
 from trajeval.inputs.source import Source
 from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, Frame
@@ -50,8 +53,8 @@ class Evaluator:
         self._total: Accumulator | None = None
         self._fields: Any = None
         self._form: Any = None
-        # Sequences are numbered from a random start, so that those of merged evaluators stay apart.
-        self._next_sequence = int.from_bytes(os.urandom(8)) >> 2
+        self._sequences = 0
+        self._paths: list[Any] = []  # inputs, which no output may replace
 
     def update(self, preds: Any, truth: Any = None, **columns: Any) -> None:
         """Add a batch. `columns` hold a value per row, such as `user_id=users`. Bad input changes nothing."""
@@ -60,20 +63,25 @@ class Evaluator:
         form = (list(columns), [_form(array) for array in arrays])
         outcomes = self._like_the_last(arrays, list(columns)) if form == self._form else None
         if outcomes is None:
-            sources = Source.of(preds, "preds"), source_of(truth, "truth"), source_of(columns or None, "columns")
+            sources = (
+                Source.of(preds, "preds"),
+                source_of(truth, "truth"),
+                source_of(columns or None, "columns"),
+            )
             if all(source is None or source.is_empty for source in sources):
                 return
             outcomes = self._read(sources)
             self._form = None if None in form[1] else form
+            self._paths += [data for data in (preds, truth) if isinstance(data, str | os.PathLike)]
         assert self._study and self._total
+        first = self._sequences
         for batch, prepared, _ in outcomes:
-            if self._study.plan.layout.sequences and SEQUENCE in batch.columns:
-                batch.columns[SEQUENCE] = Labels(batch.columns[SEQUENCE].codes + self._next_sequence)
-                prepared = None
+            if self._study.plan.layout.sequences and SEQUENCE in batch.columns and len(batch):
+                batch, prepared = _renumbered(batch, first), None
+                self._sequences = int(batch.columns[SEQUENCE].codes.max()) + 1
             if prepared is None or self._options.per_row:
                 batch, prepared = batch.detached(), None
             self._total.add(batch, prepared)
-        self._next_sequence += 1 << 32
 
     def _like_the_last(self, arrays: list[Any], names: list[str]) -> list[Outcome] | None:
         """A small batch of plain arrays that pair by position needs no reader, which would cost more than it."""
@@ -84,15 +92,20 @@ class Evaluator:
             return None
         partners = [plan.truth.decode(Frame({UNNAMED: arrays[1]}, rows))] if plan.truth else []
         if plan.meta:
-            partners.append(plan.meta.decode(Frame(dict(zip(names, arrays[-len(names) :], strict=True)), rows)))
-        job, task = Job(self._study.ranker, self._total.aggregator), Task(Frame({UNNAMED: arrays[0]}, rows), partners)
+            partners.append(
+                plan.meta.decode(Frame(dict(zip(names, arrays[-len(names) :], strict=True)), rows))
+            )
+        job, task = (
+            Job(self._study.ranker, self._total.aggregator),
+            Task(Frame({UNNAMED: arrays[0]}, rows), partners),
+        )
         return [rank_task(job, Pairing(plan, INLINE), task)]
 
     def _read(self, sources: tuple[Source, Source | None, Source | None]) -> list[Outcome]:
         fields = [source and source.fields for source in sources]
         study = self._study
         if study is None or fields != self._fields:
-            study = Study(self._context, *sources, keep_rows=bool(self._options.per_row))
+            study = Study(self._context, *sources, bool(self._options.per_row), options=self._settled())
             if self._study:
                 _require_alike(self._study, study, "This batch", "earlier ones")
         total, plan = self._total or self._accumulator(study), study.plan
@@ -109,44 +122,82 @@ class Evaluator:
         self._study, self._total, self._fields = study, total, fields
         return outcomes
 
+    def _settled(self) -> Options:
+        """The options, with what earlier batches showed their matrices to hold."""
+        if self._study is None:
+            return self._options
+        plan = self._study.plan
+        kind = {"matrix": "scores", "ranking": "ranking"}.get(plan.layout.form)
+        return plan.options.inheriting(
+            {"kind": kind, "truth_kind": "ids" if plan.truth_layout.description == SET else None}
+        )
+
     def _accumulator(self, study: Study) -> Accumulator:
         return Accumulator(study.job(*[Kept()] * bool(self._options.per_row)).aggregator)
 
+    def _settings(self) -> tuple[Any, ...]:
+        options, vocab, places = self._options, self._context.vocab, self._context.places
+        files = vocab and vocab.codes.tobytes(), places and places.digest
+        shape = (
+            options.by,
+            options.average_by,
+            options.ci,
+            options.cluster,
+            self._context.curve,
+            self._context.map_k,
+        )
+        return self._context.measures, options.protocol(), bool(options.per_row), shape, files
+
     def merge(self, other: "Evaluator") -> "Evaluator":
         """Add everything that `other` has seen, and return this evaluator. `other` stays as it is."""
-        settings = [
-            (e._context.measures, e._options.protocol(), bool(e._options.per_row)) for e in (self, other)
-        ]
-        if settings[0] != settings[1]:
-            raise InputError(
-                "These evaluators have different metrics or options. Make both with the same arguments."
-            )
-        if other._study and other._total:
-            if self._study:
-                _require_alike(self._study, other._study, "The other evaluator", "this one")
-            elif (self._options.by, self._options.average_by, self._options.ci) != (
-                other._options.by,
-                other._options.average_by,
-                other._options.ci,
-            ):
-                raise InputError(
-                    "These evaluators slice or average differently. Make both with the same arguments."
-                )
-            if not self._study:
-                self._study = copy(other._study)
-                self._study.options = self._options
-            self._total = self._total or self._accumulator(self._study)
-            self._total.merge(other._total.state)
+        if not isinstance(other, Evaluator):
+            raise TypeError(f"merge() takes another Evaluator, not {type(other).__name__}")
+        if self._settings() != other._settings():
+            raise InputError("These evaluators have different options. Make both with the same arguments.")
+        if not other._study or not other._total:
+            return self
+        if self._study:
+            _require_alike(self._study, other._study, "The other evaluator", "this one")
+        else:
+            self._study = copy(other._study)
+            self._study.options = self._options
+        self._total, state = self._total or self._accumulator(self._study), other._total.state
+        if other._sequences:
+            parts = zip(self._total.aggregator.members, state, strict=True)
+            state = tuple(_renumbered_state(member, part, self._sequences) for member, part in parts)
+        self._total.merge(state)
+        self._sequences += other._sequences
+        self._paths += other._paths
         return self
 
     def result(self) -> Result:
         """The values so far. Files that the options name, such as `per_row`, are written now."""
         if not self._study or not self._total:
-            raise InputError("There are no rows yet. Call update() first.")
+            raise InputError("There are no rows yet. Add a batch first.")
         if self._gates.earlier:
             self._gates.earlier.check_protocol(self._study.protocol(self._study.design))
-        with outputs_for(self._options, ()) as outputs:
+        with outputs_for(self._options, filter(os.path.exists, self._paths)) as outputs:
             return conclude(self._study, self._total.state, self._gates, outputs, bool(self._options.per_row))
+
+
+def _renumbered(batch: Batch, first: int) -> Batch:
+    batch = copy(batch)
+    if SEQUENCE in batch.columns:
+        batch.columns = batch.columns | {SEQUENCE: Labels(batch.columns[SEQUENCE].codes + first)}
+    return batch
+
+
+def _renumbered_state(aggregator: Any, state: Any, first: int) -> Any:
+    """Each evaluator numbers its sequences from 0, and those of two must stay apart."""
+    if isinstance(aggregator, Kept):
+        return tuple(_renumbered(batch, first) for batch in state)
+    names = aggregator.design.keys if isinstance(aggregator, Means) else getattr(aggregator, "by", ())
+    if SEQUENCE not in names:
+        return state
+    at = names.index(SEQUENCE)
+    return tuple(
+        c._replace(keys=(*c.keys[:at], Labels(c.keys[at].codes + first), *c.keys[at + 1 :])) for c in state
+    )
 
 
 def _form(array: Any) -> Any:

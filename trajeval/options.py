@@ -272,16 +272,22 @@ def flag(name: str) -> str:
 
 def _parsed(name: str, option: Option, value: Any) -> Any:
     try:
+        if (
+            isinstance(value, str) and not value.strip()
+        ):  # such as an unset variable, which must not drop a gate
+            raise InputError("its value is empty.")
         if not option.many:
             return option.parse(value)
         if isinstance(value, Mapping):
             value = [f"{key}={number}" for key, number in value.items()]
         items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         words = [word.strip() for item in items for word in str(item).split(",")]
+        if words and not any(words):
+            raise InputError("its value is empty.")
         if name in ("metrics", "topk"):
             words = " ".join(words).split()
         return tuple(option.parse(word) for word in words if word)
-    except InputError as error:
+    except (InputError, TypeError) as error:
         raise InputError(f"{flag(name)}: {error}") from None
 
 

@@ -79,7 +79,7 @@ def test_degenerate_comparisons(test):
     assert [lone.comparisons[0][key] for key in ("difference", "interval", "p_value")] == [1, None, None]
     assert "NaN" not in lone.to_text("json") and "nan" not in lone.to_text()
     alike = trajeval.compare({"prediction": [0] * 3}, {"prediction": [1] * 3}, truth=[1] * 3, test=test)
-    assert alike.comparisons[0]["p_value"] == 0.25
+    assert alike.comparisons[0]["p_value"] == {"t": 0, "permutation": 0.25}[test]
 
 
 def test_runs_on_other_rows_or_truths_are_refused():
@@ -148,3 +148,21 @@ def test_files_stored_in_format_1_still_open(cli):
         result = cli.json("score", preds, "--against", stored / "result-1.json")
         assert result["metrics"] == close({"Recall@1": 1 / 3, "MRR@all": 0.5}) and len(result["gates"]) == 2
     assert cli.metrics(stored / "rows-1.parquet", "p.csv --topk 2") == close({"Recall@2": 2 / 3})
+
+
+def test_keys_must_agree_even_beside_a_truth_without_any():
+    backwards = RUNS[0] | {"id": np.arange(120)[::-1]}
+    with pytest.raises(trajeval.InputError, match="different orders"):
+        trajeval.compare({"prediction": HITS[0]}, RUNS[0], backwards, truth=TRUTH["label"])
+
+
+def test_a_folder_of_per_row_files_repeats_no_row(cli):
+    for name in ("jobs/a.parquet", "jobs/b.parquet"):
+        trajeval.score(RUNS[0], TRUTH, per_row=save(name, ""))
+    cli.refuses("score jobs", "b.parquet, row 0", "repeated")
+    assert cli.json("score jobs --key none")["rows"] == 240
+
+
+def test_names_of_runs(cli):
+    runs = ["<b>x</b>=lr=1/p.parquet", "lr=0.1=lr=1/p.parquet", save("lr=1/p.parquet", RUNS[0] | TRUTH)]
+    assert [run["name"] for run in cli.json("compare", runs)["runs"]] == ["<b>x</b>", "lr=0.1", "p"]

@@ -93,3 +93,18 @@ def test_fail_if_worse(cli):
     assert cli(line).code == 0
     outcome = cli(line, "--gate-slices")
     assert outcome.code == 1 and "Recall@1 of new for half=1 fell by 0.3" in outcome.err
+
+
+def test_a_gate_that_could_not_fail_is_refused(cli):
+    for flags in (
+        ["--against", ""],
+        ["--fail-under", ""],
+        ["--against", "old.json", "--against", "old.json"],
+    ):
+        cli.refuses(["score", "old.parquet", *flags], flags[0])
+    cli.refuses("score old.parquet --against old.json --max-drop 2", "2%")
+    cli.refuses("score old.parquet --fail-under Distance@1=900", "--fail-over")
+    cli.refuses(
+        "compare a=old.parquet b=old.parquet --fail-if-worse --test permutation --cluster half", "never fail"
+    )
+    assert cli("compare old.parquet", run("none.parquet", 0, 0), "--fail-if-worse --cluster half").code == 1

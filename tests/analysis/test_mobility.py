@@ -217,3 +217,19 @@ def test_the_top_prediction_of_a_tie_is_the_lowest_id():
     assert trajeval.score(
         {"ranking": [[1, 9], [1, 2]]}, [1, 1], metrics="Coverage@2", vocab=[1, 2, 3, 4]
     ).metrics == {"Coverage@2": 0.5}
+
+
+def test_a_distance_gate_fails_if_the_baseline_lacks_rows():
+    runs = {"a": {"ranking": [[2], [2], []]}, "b": {"ranking": [[1], [1], [4]]}}
+    assert not trajeval.compare(
+        runs, truth=[1] * 3, locations=PLACES, metrics="Distance", fail_if_worse=True
+    ).passed
+
+
+def test_a_baseline_for_a_long_truth_says_where_it_is_cut():
+    truth = {"id": [0, 0, 1], "user": [1, 1, 2], "location_id": [5, 6, 5], "grade": [1, 2, 1]}
+    trajeval.baseline(
+        "popular", truth, history={"user": [1, 1, 1], "loc": [5, 5, 6]}, output="b.parquet", depth=1
+    )
+    result = trajeval.score("b.parquet", truth, topk=[1, 2])
+    assert result.metrics["Recall@1"] == 0.75 and "--depth 1" in result.notes[0]

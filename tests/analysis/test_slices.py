@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,3 +141,24 @@ def test_intervals_cover_and_equal_models_rarely_differ():
         different += result.comparisons[0]["p_value"] < 0.05
     assert 0.925 <= covered / trials <= 0.98
     assert 0.02 <= different / trials <= 0.075
+
+
+def test_buckets_have_distinct_names_and_serve_only_by():
+    meta = {"x": 1700000000.25 + np.arange(400) / 1000, "stay": pd.to_timedelta(np.arange(400), "min")}
+    result = trajeval.score(SCORES, TRUTH, meta=meta, by=["x:2", "x:4"])
+    assert len({one["by"]["x:4"] for one in json.loads(result.to_text("json"))["slices"]}) == 4
+    assert trajeval.score(SCORES, TRUTH, meta=meta, by="stay:2").slices[0]["by"] == {"stay": "0 to 11940"}
+    with pytest.raises(trajeval.InputError, match="only --by"):
+        trajeval.score(SCORES, TRUTH, average_by="trip:2")
+
+
+def test_sequences_from_separate_jobs_and_columns_per_step():
+    scores, labels = SCORES.reshape(-1, 4, 6), TRUTH.label.to_numpy().reshape(-1, 4)
+    options = {"steps": "all", "ignore_label": "none"}
+    for part, rows in enumerate((slice(50), slice(50, None))):
+        trajeval.score(scores[rows], labels[rows], per_row=save(f"jobs/{part}.parquet", ""), **options)
+    whole = trajeval.score(
+        scores, labels, meta={"trip": TRUTH.trip.to_numpy().reshape(-1, 4)}, by="trip", ci=True, **options
+    )
+    assert trajeval.score("jobs", ci=True).intervals["Recall@1"] == close(whole.intervals["Recall@1"])
+    assert [one["rows"] for one in whole.slices] == ROWS.groupby("trip").size().tolist()

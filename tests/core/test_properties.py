@@ -106,6 +106,22 @@ def test_half_floats_order_as_their_values_do(dtype):
     assert narrow == wide
 
 
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("shift", [-9, 0, 9])
+def test_half_floats_of_either_sign(dtype, shift):
+    scores = (np.random.default_rng(0).normal(size=(50, 90)) + shift).astype(dtype)
+    scores[:, -2:] = 0.0, -0.0
+    narrow, wide = (
+        trajeval.score(s, np.arange(50), metrics="MRR@all").metrics for s in (scores, scores.astype("f8"))
+    )
+    assert narrow == wide
+
+
+def test_ids_that_share_their_low_bits():
+    result = trajeval.score({"ranking": [[2**16 + 5, 5], [2**32 + 5, 2**16 + 5]]}, [5, 5], metrics="MRR@all")
+    assert (result.metrics, result.counts) == ({"MRR@all": 0.25}, {"tied_rows": 0})
+
+
 def test_a_huge_tie_with_several_true_locations_is_exact():
     width, true = 20_000, 3
     result = trajeval.score(np.zeros((1, width)), [[0, 1, 2]], metrics=["MRR@all", "Acc@500", "Recall@500"])

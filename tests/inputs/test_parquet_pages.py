@@ -218,5 +218,15 @@ def test_wide_files_in_blocks_of_columns(monkeypatch):
         assert trajeval.score("f.parquet", truth, **options).metrics == pytest.approx(
             trajeval.score(scores, truth, **options).metrics
         )
+    for preds in (scores, random.random((200, 70), "f4")):  # one pass settles the second, but not ties
+        pq.write_table(pa.table({str(at): column for at, column in enumerate(preds.T)}), "g.parquet")
+        labels, options = (
+            np.argsort(-preds)[np.arange(200), np.arange(200) % 9],
+            {"topk": [1, 4], "nan": "last"},
+        )
+        assert (
+            trajeval.score("g.parquet", labels, **options).to_dict()
+            == trajeval.score(preds, labels, **options).to_dict()
+        )
     with pytest.raises(trajeval.InputError, match="row 5 "):
         trajeval.score("f.parquet", truth)

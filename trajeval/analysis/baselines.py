@@ -9,14 +9,16 @@ from trajeval.analysis.history import UNTIMED, History, Timeline, codes_only, di
 from trajeval.analysis.most_visited import CHUNK_ROWS, Listing, MostVisited
 from trajeval.core.arrays import Array, Ragged, offsets_of
 from trajeval.core.errors import InputError
-from trajeval.core.ids import NULL, Index, Labels, is_padding
+from trajeval.core.ids import NULL, Index, Labels, combine, is_padding
 from trajeval.core.pool import Pool
 from trajeval.core.predictions import matches
 from trajeval.inputs import names
 from trajeval.inputs.layouts.probe import probe
-from trajeval.inputs.layouts.truth import find_truth_column
+from trajeval.inputs.layouts.truth import find_truth_column, grade_column
+from trajeval.inputs.long import rows_of_lines
 from trajeval.inputs.side import Role, Side
 from trajeval.inputs.source import Source
+from trajeval.inputs.table import Frame
 from trajeval.inputs.values import as_labels, as_times, id_lists
 from trajeval.options import Options
 
@@ -32,9 +34,13 @@ class Baseline:
     def __init__(self, kind: str, history: History, truth: Source, options: Options, pool: Pool) -> None:
         self.kind, self.history, self.depth, self.pool = kind, history, options.depth, pool
         side, self.identity = _truth_side(truth, options, needs_user=kind != "popular")
-        self.frame = frame = side.whole(pool)
+        frame = side.whole(pool)
+        if keys := [name for name in self.identity if names.normal(name) not in names.USER or options.key]:
+            frame = _one_row_per_key(side, frame, keys, options)
+        self.frame = frame
         self.times = frame.columns.get("time")
         self.notes = [UNTIMED] if self.times is None or history.times is None else []
+        self.notes += history.strangers(frame.columns["user"]) if kind != "popular" else []
         with side.blame(frame):
             self.moments = history.moments(self.times, len(frame))
         self.user = history.users.find(frame.columns.get("user", np.full(len(frame), NULL)))
@@ -112,13 +118,14 @@ class Baseline:
         def predict(rows: Array) -> Listing:
             listing = tiers[0].top(rows, labels[rows])
             # Each further tier scores below the one before: in (0, 1), then below 0.
-            for tier, rescale in zip(tiers[1:], (lambda n: n / (n + 1), lambda n: -1 / n), strict=False):
+            for level, tier in enumerate(tiers[1:]):
                 short = np.flatnonzero(listing.places.lengths < self.depth)
                 known = listing.places[short].sorted()
                 more = tier.top(rows[short], known, labels[rows[short]])
                 fresh = np.ones(len(more.scores), bool)
                 fresh[matches(more.places, known)[1]] = False
-                listing = listing.followed_by(short, more._replace(scores=rescale(more.scores)).filter(fresh))
+                scores = -1 / more.scores if level else more.scores / (more.scores + 1)
+                listing = listing.followed_by(short, more._replace(scores=scores).filter(fresh))
             listing = listing.cut(self.depth) if tiers[1:] else listing
             return listing._replace(places=listing.places.holding(history.place_names[listing.places.values]))
 
@@ -134,7 +141,7 @@ def _truth_side(source: Source, options: Options, needs_user: bool) -> tuple[Sid
     if column is None or (user is None and needs_user):
         lacking = "'label'" if column is None else "'user_id'"
         raise InputError(f"{source.name}: this baseline needs a {lacking} column, but {source.listing()}.")
-    roles = {"truth": Role.of(_true_lists, column)}
+    roles = {"truth": Role.of(id_lists, column)}
     if not probe(source, column).depth:
         roles["label"] = Role.of(as_labels, column)
     if user is not None:
@@ -156,5 +163,12 @@ def _truth_side(source: Source, options: Options, needs_user: bool) -> tuple[Sid
     return Side(source, "row", roles), identity
 
 
-def _true_lists(column: Any) -> Ragged:
-    return id_lists(column, bare_text=True)
+def _one_row_per_key(side: Side, frame: Frame, keys: list[str], options: Options) -> Frame:
+    """A truth that is a long table has several lines for a row."""
+    column = side.roles["truth"].columns[0]
+    codes = combine([frame.columns[f"column:{name}"].codes for name in keys])
+    is_long = names.normal(column) in names.ITEM or grade_column(side.source, options)
+    if not is_long or "label" not in frame.columns or Index(codes).first_repeat() is None:
+        return frame
+    del frame.columns["label"]
+    return rows_of_lines(frame, codes, ["truth"], may_sort=True)

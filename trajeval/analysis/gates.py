@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from trajeval.analysis.summary import SCHEMA, Summary
@@ -92,6 +92,13 @@ class Gates:
         )
         if "max_drop" in options.given and not self.earlier:
             raise InputError("--max-drop needs an earlier result. Pass --against FILE.")
+        if self.earlier and options.max_drop[0] >= 1 and all(m.metric.is_share for m in self.earlier.metrics):
+            raise InputError(
+                "--max-drop is so large that no metric could fail. Write two percent as 2% or 0.02."
+            )
+        for measure, _ in options.fail_under:
+            if not measure.metric.higher_is_better:
+                raise InputError(f"--fail-under: a lower {measure.name} is better. Use --fail-over.")
         if options.gate_slices and not options.by:
             raise InputError("--gate-slices needs slices. Pass --by COLUMN.")
         if (options.gate_slices or options.junit) and not (self.measures or options.fail_if_worse):
@@ -116,7 +123,7 @@ class Gates:
             passed = margin >= -1e-12 * max(1, abs(limit))
             verdict = f"not {side}" if passed else f"{-margin:.4g} {side}"
             gate = {"gate": f"fail_{side}", "value": value, "limit": limit}
-            yield _gate(summary, measure, by, passed, gate, f"is {_figure(value)}, {verdict} {limit:g}")
+            yield _gate([summary], measure, by, passed, gate, f"is {_figure(value)}, {verdict} {limit:g}")
         if self.earlier:
             allowed, relative = self.options.max_drop
             then = self.earlier.metrics if by is None else self.earlier.slices[json.dumps(by, sort_keys=True)]
@@ -136,11 +143,11 @@ class Gates:
                 change = f"{worse} by {drop:.4g}" if drop > 0 else "is no worse"
                 gate = {"gate": "against", "value": value, "earlier": before, "limit": limit}
                 words = f"{change}, from {_figure(before)} to {_figure(value)}; {limit:.4g} is allowed"
-                yield _gate(summary, measure, by, drop <= limit + 1e-12 * max(1, abs(before)), gate, words)
+                yield _gate([summary], measure, by, drop <= limit + 1e-12 * max(1, abs(before)), gate, words)
 
     def check_contrast(self, contrast: "Contrast") -> list[Gate]:
         """The thresholds hold for each candidate, and with `--fail-if-worse` none may lose significantly."""
-        from trajeval.analysis.significance import holm
+        from trajeval.analysis.significance import RESAMPLES, holm
 
         gates = [gate for candidate in contrast.runs[1:] for gate in self.check(candidate)]
         if not self.options.fail_if_worse:
@@ -166,6 +173,13 @@ class Gates:
                     "Use coarser slices, or pass --cluster none."
                 )
             tests += sliced
+        if self.options.test == "permutation":
+            least = max(1 / (RESAMPLES + 1), 0.5 ** (min(one["clusters"] for one in tests) - 1))
+            if least * len(tests) >= 1 - self.options.confidence:
+                raise InputError(
+                    f"--fail-if-worse could never fail: a permutation test gives no p below {least:.2g} here, "
+                    f"and there are {len(tests):,} to correct for. Use --test t, or gate fewer metrics and slices."
+                )
         runs = {run.name: run for run in contrast.runs}
         for one, adjusted in zip(tests, holm([one["p_value"] for one in tests]), strict=True):
             measure, difference = measures[one["metric"]], one["difference"]
@@ -178,7 +192,8 @@ class Gates:
             )
             gate = {"gate": "fail_if_worse", "difference": difference, "p_adjusted": adjusted}
             words = f"{change} against {one['baseline']} (p = {adjusted:.2g} after Holm's correction)"
-            gates.append(_gate(runs[one["candidate"]], measure, one.get("by"), not failed, gate, words))
+            pair = runs[one["candidate"]], contrast.runs[0]
+            gates.append(_gate(pair, measure, one.get("by"), not failed, gate, words))
         return gates
 
 
@@ -186,10 +201,13 @@ def _figure(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.6g}"
 
 
-def _gate(summary: Summary, measure: Measure, by: Any, passed: bool, details: Gate, words: str) -> Gate:
-    left_out = summary.counts.get("rows_without_distance", 0) if measure.metric.basis == "distance" else 0
-    if left_out:
-        passed, words = False, f"{words}, but leaves out {left_out:,} rows with no prediction"
+def _gate(
+    runs: Sequence[Summary], measure: Measure, by: Any, passed: bool, details: Gate, words: str
+) -> Gate:
+    """A gate on the first of the runs that it looked at."""
+    summary, left_out = runs[0], max(run.counts.get("rows_without_distance", 0) for run in runs)
+    if left_out and measure.metric.basis == "distance":
+        passed, words = False, f"{words}, but leaves out {left_out:,} rows with no prediction or no truth"
     where = (f" of {summary.name}" if summary.name else "") + (f" for {slice_name(by)}" if by else "")
     scope = ({"run": summary.name} if summary.name else {}) | ({"by": by} if by else {})
     return {

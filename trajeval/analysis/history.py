@@ -135,6 +135,11 @@ class History:
     def __len__(self) -> int:
         return len(self.user)
 
+    def strangers(self, users: Array) -> list[str]:
+        """A note, if none of these users has any visit."""
+        note = f"None of the first rows' users is in {self.name}. Check that both name users alike."
+        return [note] if (self.users.find(users) < 0).all() else []
+
     def pair(self, group: Array, place: Array) -> Array:
         """One number for each (group, place); -1 if either is unknown."""
         return np.where((group >= 0) & (place >= 0), group.astype(np.int64) * len(self.places) + place, -1)
@@ -177,6 +182,7 @@ class HistorySlices:
 
     def __init__(self, history: History, plan: Plan, wanted: list[str]) -> None:
         self.history, self.wanted = history, wanted
+        notes: list[str] = []
         kinds = {name.lower() for name in wanted}
         if plan.protocol()["sampled"] and kinds != {"activity"}:
             raise InputError(
@@ -187,16 +193,15 @@ class HistorySlices:
             if user is None:
                 raise plan.missing_column("user_id", "--history")
             user[0].roles["user"] = Role.of(codes_only, user[1])
-            if (history.users.find(user[0].source.peek(codes_only, user[1])) < 0).all():
-                self.strangers = True
+            notes += history.strangers(user[0].source.peek(codes_only, user[1]))
         time = plan.find_role(names.TIME, "the time", "Keep one") if history.times is not None else None
+        if not time and history.times is not None and plan.layout.form == "placed" and not plan.truth:
+            raise InputError(
+                f"{plan.preds.source.name}: a per-row file has no times to set against --history. Give its truth too."
+            )
         if time:
             time[0].roles["time"] = Role.of(as_times, time[1])
-        self.use, self.notes = ("earlier visits", []) if time else ("training data", [UNTIMED])
-        if self.strangers:
-            self.notes.append(
-                f"None of the first rows' users is in {history.name}. Check that both name users alike."
-            )
+        self.use, self.notes = ("earlier visits", notes) if time else ("training data", [UNTIMED, *notes])
         needs = {
             "visit": ["own_visits", "popularity"],
             "popularity": ["popularity"],
@@ -208,8 +213,6 @@ class HistorySlices:
                     lambda name: getattr(history, name), sorted({n for kind in kinds for n in needs[kind]})
                 )
             )
-
-    strangers = False
 
     def __call__(self, frame: Frame, truth: Truth) -> dict[str, Labels]:
         history, columns = self.history, {}

@@ -39,7 +39,7 @@ class Listing(NamedTuple):
 
     def last_scores(self, depth: int | None = None) -> Array:
         lengths = self.places.lengths if depth is None else np.minimum(self.places.lengths, depth)
-        return np.append(self.scores, 0)[self.places.offsets[:-1] + lengths - 1]
+        return np.asarray(np.append(self.scores, 0)[self.places.offsets[:-1] + lengths - 1])
 
     def cut(self, depth: int) -> "Listing":
         """Without the ties that start beyond `depth`."""

@@ -16,11 +16,9 @@ def t_test(differences: Estimate) -> Array:
     from scipy.special import stdtr
 
     mean, error = np.abs(differences.mean), differences.error
-    assert error is not None and differences.clusters is not None
+    assert error is not None
     p_values = 2 * stdtr(differences.freedom, -mean / np.where(error > NOISE, error, np.nan))
-    # If every cluster differs alike, t is infinite; the chance that all share one sign is the honest answer.
-    alike = np.where(mean > NOISE, 0.5 ** (differences.clusters - 1.0), 1.0)
-    return np.where(error <= NOISE, alike, p_values)
+    return np.where(error <= NOISE, mean <= NOISE, p_values)  # with no spread, t is 0 or infinite
 
 
 def permutation_test(sums: Array, seed: int) -> float:

@@ -23,10 +23,10 @@ class Buckets:
         ranks = (int(rows[known].sum()) - 1) * np.arange(1, asked.buckets + 1) // asked.buckets
         self.upper = np.unique(numbers[np.searchsorted(reached, ranks, "right")]) if len(known) else numbers
         lower = numbers[np.append(0, np.searchsorted(numbers, self.upper[:-1], "right"))[: len(self.upper)]]
-        spell = _time if asked.is_time else _number
-        self.names = [
-            f"{spell(a)} to {spell(b)}" if a < b else spell(a) for a, b in zip(lower, self.upper, strict=True)
-        ]
+        spell, ends = _time if asked.is_time else _number, {*lower.tolist(), *self.upper.tolist()}
+        digits = next((n for n in range(6, 17) if len({spell(end, n) for end in ends}) == len(ends)), 17)
+        spans = zip(lower.tolist(), self.upper.tolist(), strict=True)
+        self.names = [spell(a, digits) + (f" to {spell(b, digits)}" if a < b else "") for a, b in spans]
 
     def __call__(self, values: Labels) -> Labels:
         null = values.codes == NULL
@@ -36,19 +36,23 @@ class Buckets:
         return labels
 
 
-def _number(value: float) -> str:
-    return f"{value:.0f}" if abs(value) < 1e15 and value == int(value) else f"{value:.6g}"
+def _number(value: float, digits: int) -> str:
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 and digits == 6 else f"{value:.{digits}g}"
 
 
-def _time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")
+def _time(seconds: float, digits: int) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+    return moment.isoformat(" ", "seconds" if digits == 6 else "microseconds")
 
 
 class Slicing:
     """The slices that the rows fall into, in the order in which they are shown."""
 
     def __init__(self, cells: Cells, by: Sequence[str], bucketed: Mapping[str, Bucketed]) -> None:
-        self.columns = [bucketed[name].column if name in bucketed else name for name in by]
+        plain = [bucketed[name].column if name in bucketed else name for name in by]
+        self.columns = [
+            short if plain.count(short) == 1 else name for short, name in zip(plain, by, strict=True)
+        ]
         self._buckets = {
             at: Buckets(cells.keys[at], cells.rows, bucketed[name])
             for at, name in enumerate(by)

@@ -1,92 +1,25 @@
 """One run from end to end: what to read and tally for the options, and what the tallies say."""
 
-import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
+from trajeval.analysis import remarks
+from trajeval.analysis.context import Context
 from trajeval.analysis.slices import Slicing
 from trajeval.analysis.summary import HitMap, Reading, Sliced, Summary
 from trajeval.core.aggregator import Aggregator, Joined
-from trajeval.core.arrays import lazy
 from trajeval.core.batch import Batch
-from trajeval.core.errors import InputError
-from trajeval.core.geo import Places
-from trajeval.core.ids import Index, mix
-from trajeval.core.metrics import Measure
+from trajeval.core.errors import InputError, counted
 from trajeval.core.placements import ALL
-from trajeval.core.pool import Pool
 from trajeval.core.predictions import Ask
 from trajeval.core.tally import ByTrueLocation, Census, Design, Family, families
 from trajeval.engine.local import Job, State
 from trajeval.engine.ranking import ROW, Ranker
 from trajeval.inputs import names
-from trajeval.inputs.layouts.per_row import SEQUENCE, STEP
+from trajeval.inputs.names import SEQUENCE, STEP
 from trajeval.inputs.plan import Plan
 from trajeval.inputs.source import Source
 from trajeval.options import Options
-
-if TYPE_CHECKING:
-    from trajeval.analysis.history import History
-
-COUNTS = {
-    "tied_rows": "decided by a tie",
-    "ignored_rows": "dropped by --ignore-label",
-    "empty_truth_rows": "with an empty truth",
-    "unknown_labels": "with an unknown label, counted as a miss",
-    "missing_predictions": "of the truth with no prediction",
-    "predictions_without_truth": "of the predictions with no truth, left out",
-    "empty_lists": "with an empty list, counted as a miss",
-    "unreadable_rows": "with no readable list, counted as a miss",
-    "padded_rows": "with padding in the list",
-    "repeated_rows": "with a repeated id in the list",
-    "rows_without_distance": "with no prediction or truth, left out of Distance",
-}
-
-
-class Context:
-    """What the runs of one command share: the measures, and the files that are read whole."""
-
-    def __init__(self, options: Options, gated: Sequence[Measure] = ()) -> None:
-        self.options = options
-        self.measures = list(dict.fromkeys([*options.measures, *gated]))
-        self.bases = {measure.metric.basis for measure in self.measures}
-        self.measures_distance = bool(self.bases & {"distance", "radius"})
-        if self.measures_distance and options.locations is None:
-            raise InputError(
-                "Distance and Within<N>m need coordinates. Pass --locations FILE with id, lat and lon."
-            )
-        self.depth = max(measure.k for measure in self.measures)
-        finite = max((measure.k for measure in self.measures if measure.k != ALL), default=10)
-        self.map_k = finite if options.html and options.locations is not None else 0
-        cuts = sorted({*range(1, 21), *(k for k in (30, 50, 100, 200, 500) if k < finite), finite})
-        self.curve = [Measure("Recall", k) for k in cuts] if options.html or options.plot else []
-
-    @lazy
-    def vocab(self) -> Index | None:
-        if self.options.vocab is None:
-            return None
-        from trajeval.inputs.vocab import read_vocab
-
-        return read_vocab(self.options.vocab)
-
-    @lazy
-    def places(self) -> Places | None:
-        if self.options.locations is None:
-            return None
-        from trajeval.inputs.places import read_places
-
-        with Pool(self.options.workers) as pool:
-            return read_places(self.options.locations, pool)
-
-    @lazy
-    def history(self) -> "History":
-        from trajeval.analysis.history import History
-
-        with Pool(self.options.workers) as pool:
-            return History(Source.of(self.options.history, "history"), pool)
 
 
 class Study:
@@ -100,9 +33,10 @@ class Study:
         meta: Source | None,
         keep_rows: bool = False,
         lenient: bool = False,
+        options: Options | None = None,
     ) -> None:
         self.context = context
-        self.plan = plan = Plan(preds, truth, meta, context.options, context.vocab)
+        self.plan = plan = Plan(preds, truth, meta, options or context.options, context.vocab)
         self.options = options = plan.options
         self.notes: list[str] = []
         self.columns: list[str] = []
@@ -118,6 +52,9 @@ class Study:
                 if not self._carry(name) and not lenient:
                     raise plan.missing_column(name, flag)
         self.design = Design(tuple(by), options.average_by, self._cluster(lenient), options.ci)
+        for flag, group in (("--average-by", self.design.average_by), ("--cluster", self.design.cluster)):
+            if group in plan.bucketed:
+                raise InputError(f"{flag} {group}: only --by makes buckets. Name a column of groups.")
         self.keys: list[str] = []
         if keep_rows:
             self._carry_identity()
@@ -205,12 +142,8 @@ class Study:
         protocol = self.plan.protocol() | {
             "average_by": design.average_by and names.normal(design.average_by)
         }
-        if (places := self.ranker.places) is not None:
-            codes = mix(
-                mix(mix(places.index.codes) ^ (places.lat + 0.0).view(np.int64))
-                ^ (places.lon + 0.0).view(np.int64)
-            )
-            protocol["coordinates"] = f"{int(np.unique(codes).view(np.uint64).sum()):016x}"
+        if self.ranker.places is not None:
+            protocol["coordinates"] = self.ranker.places.digest
         if self.history_use:
             protocol["history"] = self.history_use
         if design.intervals:
@@ -222,98 +155,37 @@ class Study:
 
     def summary(self, state: State, design: Design | None = None) -> Summary:
         design, context, plan = design or self.design, self.context, self.plan
-        aggregator = self.aggregator(design)
+        aggregator, protocol = self.aggregator(design), self.protocol(design)
         census, *cells = aggregator.present(state[: len(aggregator.members)])
-        self.require_rows(census)
+        remarks.require_rows(plan, census)
         tallies = list(zip(self.families(design), cells, strict=False))
         reading = Reading(design, self.options.confidence, plan.locations)
-        overall = {
-            k: v.at(0) for k, v in reading.values([*context.measures, *context.curve], tallies, None).items()
-        }
+        found = reading.values([*context.measures, *context.curve], tallies, None)
+        overall = {measure.label: found[measure.label].at(0) for measure in context.measures}
         distances = [part for family, part in tallies[1:] if family.measures[0].metric.basis == "distance"]
-        census = census + Counter(
-            rows_without_distance=max(
-                (census["rows"] - (int(c.rows.sum()) if c else 0) for c in distances), default=0
-            )
-        )
+        measured = min((int(part.rows.sum()) if part else 0 for part in distances), default=census["rows"])
+        census = census + Counter(rows_without_distance=census["rows"] - measured)
         summary = Summary(
             context.measures,
-            {measure.label: overall[measure.label][0] for measure in context.measures},
+            {label: value for label, (value, _) in overall.items()},
             census["rows"],
             f"{census['digest'] % 2**64:016x}",
-            self.protocol(design),
-            {name: census[name] for name in COUNTS if census[name] or name == "tied_rows"},
-            self.description(census["rows"], design),
-            self.notes + self._hints(census, design),
-            {measure.label: overall[measure.label][1] for measure in context.measures}
-            if design.intervals
-            else None,
-            curve={measure.k: overall[measure.label] for measure in context.curve},
+            protocol,
+            {name: census[name] for name in remarks.COUNTS if census[name] or name == "tied_rows"},
+            remarks.description(plan, census["rows"], protocol),
+            self.notes + remarks.hints(plan, census, self._chance_depth, context.depth),
+            {label: bounds for label, (_, bounds) in overall.items()} if design.intervals else None,
+            curve={measure.k: found[measure.label].at(0) for measure in context.curve},
         )
+        if design.average_by and context.bases & {"classes", "coverage"}:
+            summary.notes.append(
+                "WeightedF1 and Coverage are no means of rows, so --average-by leaves them be."
+            )
         if design.by:
             slicing = Slicing(cells[0], design.by, plan.bucketed)
             summary.sliced = Sliced(slicing, reading.values(context.measures, tallies, slicing))
         if context.map_k and context.places and cells[-1] is not None:
-            at = context.places.index.find(cells[-1].keys[0].codes)
-            rows, hits = cells[-1].rows[at >= 0], cells[-1].sums[0, at >= 0]
-            at = at[at >= 0]
-            summary.hit_map = HitMap(
-                context.map_k, context.places.lat[at], context.places.lon[at], rows, hits / rows
-            )
-            if len(at) < len(cells[-1].rows):
-                summary.notes.append(
-                    f"{len(cells[-1].rows) - len(at):,} true locations have no coordinates, so the map lacks them."
-                )
+            summary.hit_map = HitMap.of(context.map_k, cells[-1], context.places)
+            if lost := len(cells[-1].rows) - len(summary.hit_map.rows):
+                summary.notes.append(f"The map lacks {counted(lost, 'true location')} with no coordinates.")
         return summary
-
-    def require_rows(self, census: Counter[str]) -> None:
-        plan, name = self.plan, self.plan.preds.source.name
-        if not census["rows"]:
-            reasons = ", ".join(f"{census[key]:,} {words}" for key, words in COUNTS.items() if census[key])
-            raise InputError(f"{name}: no rows are left to score" + (f": {reasons}." if reasons else "."))
-        predicted = census["rows"] - census["missing_predictions"] * (self.options.missing == "miss")
-        if census["unreadable_rows"] and census["unreadable_rows"] + census["empty_lists"] >= predicted:
-            column = plan.layout.roles["ids"].columns[0]
-            raise InputError(
-                f"{name}: no cell of {column!r} holds a list of ids. Write them as [5, 7, 9], or name another "
-                "column with --pred-column."
-            )
-
-    def description(self, rows: int, design: Design) -> str:
-        plan, options = self.plan, self.options
-        parts = [plan.layout.description, f"{rows:,} row{'s' * (rows != 1)}"]
-        if plan.locations:
-            parts.append(
-                f"{plan.locations:,} {'sampled candidates' if plan.protocol()['sampled'] else 'locations'}"
-            )
-        parts += [plan.pairing(), f"{options.ties} ties"]
-        if design.average_by:
-            parts.append(f"mean over {design.average_by}")
-        if self.history_use:
-            parts.append(f"history as {self.history_use}")
-        if design.intervals:
-            unit = design.cluster or design.average_by
-            parts.append(
-                f"{options.confidence * 100:g}% intervals "
-                + (f"clustered by {unit}" if unit else "over independent rows")
-            )
-        return ", ".join(parts)
-
-    def _hints(self, census: Counter[str], design: Design) -> list[str]:
-        hints, plan, true = [], self.plan, census["true_locations"]
-        chance = true * self._chance_depth / plan.locations if plan.locations else 0
-        hits = census["early_hits"] if plan.locations else census["ranked"]
-        if true and hits <= chance + 2 * math.sqrt(chance) and hits <= true / 2:
-            hints.append(
-                "This is no better than chance. Check that predictions and truth are in the same row order, and "
-                "that they number locations alike (--label-base, --vocab)."
-            )
-        if self.options.label_base and plan.layout.form in ("ranking", "candidates"):
-            hints.append(
-                f"--label-base numbers score columns. The ids in {plan.preds.source.name} are taken as they are."
-            )
-        if design.average_by and self.context.bases & {"classes", "coverage"}:
-            hints.append(
-                "WeightedF1 and Coverage are no means of rows, so --average-by leaves them as they are."
-            )
-        return hints

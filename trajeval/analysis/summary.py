@@ -11,6 +11,7 @@ from trajeval.analysis.intervals import Estimate, estimate
 from trajeval.analysis.slices import Slicing
 from trajeval.core.arrays import Array
 from trajeval.core.cells import Cells
+from trajeval.core.geo import Places
 from trajeval.core.metrics import Measure
 from trajeval.core.tally import Classes, Design, Family, Means
 
@@ -48,6 +49,12 @@ class HitMap(NamedTuple):
     rows: Array
     hit_rate: Array
 
+    @staticmethod
+    def of(k: int, hits: Cells, places: Places) -> "HitMap":
+        at = places.index.find(hits.keys[0].codes)
+        rows, sums, at = hits.rows[at >= 0], hits.sums[0, at >= 0], at[at >= 0]
+        return HitMap(k, places.lat[at], places.lon[at], rows, sums / rows)
+
 
 @dataclass(repr=False, eq=False)
 class Summary:
@@ -67,6 +74,12 @@ class Summary:
     deviations: dict[str, float | None] | None = None  # over seeds
     curve: dict[int, tuple[float | None, Interval]] = field(default_factory=dict)  # Recall by K, for reports
     hit_map: HitMap | None = None
+
+    def value(self, measure: Measure, at: int | None) -> float | None:
+        """Over all rows, or in the slice with this number."""
+        if at is None or self.sliced is None:
+            return self.metrics[measure.label]
+        return number(self.sliced.values[measure.label].value[at])
 
     @property
     def slices(self) -> list[dict[str, Any]]:

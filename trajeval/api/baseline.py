@@ -8,6 +8,7 @@ from trajeval.api.running import outputs_for
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
 from trajeval.inputs.source import Source
+from trajeval.inputs.table import DEPTH_KEY
 from trajeval.options import Options
 from trajeval.render.rows import RowWriter
 
@@ -22,8 +23,9 @@ def run_baseline(kind: str, truth: Any, options: Options) -> list[str]:
         raise InputError(f"Unknown baseline {shown(kind)}. Choose from {', '.join(BASELINES)}.")
     if options.history is None or not options.output:
         raise InputError("A baseline needs --history FILE, with past visits, and --output FILE.")
+    metadata = {} if kind.lower() == "last" else {DEPTH_KEY: str(options.depth).encode()}
     with outputs_for(options, [truth]) as outputs, Pool(options.workers) as pool:
-        writer, rows = RowWriter(outputs, "--output"), Source.of(truth, "truth")
+        writer, rows = RowWriter(outputs, "--output", metadata), Source.of(truth, "truth")
         model = Baseline(
             kind.lower(), History(Source.of(options.history, "history"), pool), rows, options, pool
         )

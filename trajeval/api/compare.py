@@ -1,19 +1,23 @@
 """Comparing runs."""
 
+import glob
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trajeval.analysis.comparison import Contrast, Run, contrast
+from trajeval.analysis.alignment import Run
+from trajeval.analysis.comparison import Contrast, contrast
+from trajeval.analysis.context import Context
 from trajeval.analysis.gates import Gates
-from trajeval.analysis.study import Context, Study
+from trajeval.analysis.remarks import require_rows
+from trajeval.analysis.study import Study
 from trajeval.api.running import execute, outputs_for, source_of, write_files
 from trajeval.core.aggregator import Joined
 from trajeval.core.errors import InputError
 from trajeval.core.pool import Pool
 from trajeval.core.tally import Census, Kept
 from trajeval.engine.local import Job, Progress
-from trajeval.inputs.files import public_name
+from trajeval.inputs.files import is_url, public_name
 from trajeval.inputs.source import Source
 from trajeval.options import Options
 from trajeval.results import Presentable
@@ -34,19 +38,22 @@ def compare(*runs: Any, truth: Any = None, **options: Any) -> Comparison:
     return run_compare(runs, truth, Options("compare", **options))
 
 
+def _split_name(run: str) -> str | tuple[str, str]:
+    """NAME=PATH, where either may hold another `=`."""
+    splits = [(run[:at], run[at + 1 :]) for at, letter in enumerate(run) if letter == "=" and at]
+    if is_url(run) or os.path.exists(run) or not splits:
+        return run
+    real = (split for split in splits if is_url(split[1]) or os.path.exists(split[1]) or glob.glob(split[1]))
+    return next(real, run if "/" in splits[0][0] else splits[0])
+
+
 def _named(runs: Sequence[Any]) -> list[tuple[str, Any]]:
     """Unnamed files go by as much of their path as tells them apart."""
     given: list[tuple[str | None, Any]] = []
     for run in runs:
-        if (
-            isinstance(run, str)
-            and "=" in run
-            and not os.path.exists(run)
-            and "/" not in run.partition("=")[0]
-        ):
-            run = tuple(run.split("=", 1))
+        run = _split_name(run) if isinstance(run, str) and not glob.glob(run) else run
         named = isinstance(run, tuple) and len(run) == 2 and isinstance(run[0], str)
-        given.append(run if named else (None, run))
+        given.append((run[0], run[1]) if named else (None, run))
     paths = [
         public_name(os.fspath(data)).rstrip("/") if isinstance(data, str | os.PathLike) else "run"
         for _, data in given
@@ -73,12 +80,11 @@ def run_compare(
     gates = Gates(options)
     with outputs_for(options, [truth, *(data for _, data in named)]) as outputs:
         context = Context(options, gates.measures)
-        shared = [
-            source and source.spooled()
-            for source in (source_of(truth, "truth"), source_of(options.meta, "meta"))
-        ]
+        labels, meta = (
+            s and s.spooled() for s in (source_of(truth, "truth"), source_of(options.meta, "meta"))
+        )
         studies = [
-            Study(context, Source.of(data, name), *shared, keep_rows=True, lenient=True)
+            Study(context, Source.of(data, name), labels, meta, keep_rows=True, lenient=True)
             for name, data in named
         ]
         wanted = {
@@ -96,7 +102,7 @@ def run_compare(
                 gates.earlier.check_protocol(study.protocol(study.design))
             job = Job(study.ranker, Joined([Census(1, 1), Kept()]))
             census, kept = execute(job, options, None, progress)
-            study.require_rows(census)
+            require_rows(study.plan, census)
             ranked.append(Run(name, study, Kept().present(kept)))
         with Pool(options.workers) as pool:
             result = Comparison(**vars(contrast(ranked, options, pool)))

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from trajeval.analysis.study import Context
+from trajeval.analysis.context import Context
 from trajeval.api.running import source_of
 from trajeval.core.errors import InputError, printable
 from trajeval.inputs import names
+from trajeval.inputs.layouts.clues import Clues
 from trajeval.inputs.layouts.per_row import per_row_layout
 from trajeval.inputs.layouts.predictions import find_predictions
 from trajeval.inputs.layouts.truth import find_truth_column, truth_layout
-from trajeval.inputs.plan import Plan, truth_hints
+from trajeval.inputs.plan import Plan
 from trajeval.inputs.side import Role
 from trajeval.inputs.source import Source
 from trajeval.options import Options
@@ -51,11 +52,7 @@ def inspect(data: Any, truth: Any, options: Options) -> Page:
         holder = other or source
         column = find_truth_column(holder, options, separate=other is not None)
         stored = per_row_layout(source, options)
-        layout = (
-            stored[0]
-            if stored
-            else find_predictions(source, options, vocab, truth_hints(holder, column, options, not other))
-        )
+        layout = stored[0] if stored else find_predictions(Clues(source, holder, column, options, vocab))
         return (
             layout.description
             + (f" of {layout.width:,} locations" if layout.width else "")
@@ -68,7 +65,7 @@ def inspect(data: Any, truth: Any, options: Options) -> Page:
             return f"{plan.truth_layout.description}{_columns_of(plan.truth_layout.roles)} in {other.name}, {plan.pairing()}"
         column = find_truth_column(source, options, separate=True)
         if column is None:
-            return "none here; give a TRUTH file"
+            return "column 0 of the scores" if options.truth_first else "none here; give a TRUTH file"
         layout = truth_layout(source, column, options, None, vocab, bool(options.steps))
         return layout.description + _columns_of(layout.roles)
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from trajeval.analysis.context import Context
 from trajeval.analysis.gates import Gates
-from trajeval.analysis.study import Context, Study
+from trajeval.analysis.study import Study
 from trajeval.api.running import execute, outputs_for, source_of, write_files
 from trajeval.core.tally import Kept
 from trajeval.engine.local import Progress, State

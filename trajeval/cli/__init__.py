@@ -11,15 +11,23 @@ from typing import Any
 OK, GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 3, 130, 141
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas if it can, which takes longer than a usual run."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("trajeval runs without pandas", name=name)
+
+
 def main() -> None:
     """The process's entry point. Start-up is most of a usual run, so it skips what no run needs."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin beside ours
     if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]  # pyarrow imports it if it can
+        sys.meta_path.insert(0, _WithoutPandas())
     gc.disable()
     import trajeval.options  # noqa: F401
 
-    if not os.environ.get("NOM"): _keep_freed_memory()
+    _keep_freed_memory()
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()

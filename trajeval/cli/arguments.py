@@ -51,9 +51,9 @@ def parse(arguments: Sequence[str]) -> Parsed:
     if command not in PATHS:
         return Parsed(command, [], {}, False, list(arguments))
     known = {flag(name): name for name, option in OPTIONS.items() if command in option.commands}
-    known |= {"--truth": "truth"} if command == "compare" else {}
+    known |= {"--truth": "truth"} if command in ("score", "compare") else {}
     fewest, most = PATHS[command]
-    paths, unknown, flags = [], [], []
+    paths, unknown, flags = list[str](), list[str](), list[str]()
     given: dict[str, Any] = {}
     while words:
         word = words.pop(0)
@@ -73,6 +73,8 @@ def parse(arguments: Sequence[str]) -> Parsed:
         ):
             unknown.append(word)
         else:
+            if name == "against" and name in given:
+                raise InputError("--against takes one earlier result. Run once for each.")
             values = [value if equals else words.pop(0)]
             while _takes_several(name) and words and _continues(name, words[0], len(paths) < most):
                 values.append(words.pop(0))
@@ -80,6 +82,13 @@ def parse(arguments: Sequence[str]) -> Parsed:
                 given.get(name, []) + values if name in OPTIONS and OPTIONS[name].many else values[0]
             )
             flags += [f"{spelled}={value}" for value in values]
+    if command == "score" and "truth" in given:  # as compare takes it
+        paths.append(given.pop("truth"))
+        flags = [one for one in flags if not one.startswith("--truth=")]
+    if command == "score" and len(paths) > most and not unknown:
+        raise InputError(
+            f"score takes PREDS and TRUTH, but got the extra {paths[most]!r}. Put a glob in quotes."
+        )
     complete = not unknown and fewest <= len(paths) <= most
     return Parsed(
         command, paths, given, complete, [command, *flags, *unknown[:1], *([] if unknown else ["--", *paths])]

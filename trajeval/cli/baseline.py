@@ -7,6 +7,7 @@ Example:
 trajeval baseline markov truth.parquet --history visits.parquet --output markov.parquet
 """  # noqa: E501
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,4 +21,6 @@ def run(paths: Sequence[str], given: dict[str, Any]) -> int:
 
     for note in run_baseline(paths[0], paths[1], Options("baseline", **given)):
         say("note", note)
+    if sys.stderr.isatty():
+        say("note", f"Wrote {given['output']}. Pass it to score or compare.")
     return OK

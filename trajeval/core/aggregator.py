@@ -66,7 +66,7 @@ class Aggregator(ABC, Generic[Item, State, Value]):
         return _Mapped(self, _same, convert)
 
 
-class Joined(Aggregator[Item, tuple[Any, ...], tuple[Any, ...]]):
+class Joined(Aggregator[Item, tuple[Any, ...], Any]):
     def __init__(self, members: Iterable[Aggregator[Item, Any, Any]]) -> None:
         self.members = tuple(members)
         self.zero = tuple(member.zero for member in self.members)
@@ -80,8 +80,9 @@ class Joined(Aggregator[Item, tuple[Any, ...], tuple[Any, ...]]):
     def reduce(self, left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(member.reduce(a, b) for member, a, b in zip(self.members, left, right, strict=True))
 
-    def present(self, state: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(member.present(part) for member, part in zip(self.members, state, strict=True))
+    def present(self, state: tuple[Any, ...]) -> Any:
+        values = tuple(member.present(part) for member, part in zip(self.members, state, strict=True))
+        return None if all(value is None for value in values) else values
 
 
 class _Mapped(Aggregator[Any, State, Any]):

@@ -39,7 +39,7 @@ def offsets_of(lengths: Array) -> Array:
 def spans(starts: Array, lengths: Array) -> Array:
     """The ranges [start, start + length), end to end."""
     offsets = offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return np.asarray(np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]))
 
 
 def changes(*columns: Array) -> Array:

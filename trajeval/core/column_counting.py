@@ -67,7 +67,9 @@ class _Leaders:
         """None if a true score within `depth` equals its floor, since that tie was not kept."""
         rows, scores = map(np.concatenate, zip(*self.kept, strict=True))
         own = targets[rows]
-        above, equal = (np.bincount(rows[found], minlength=len(targets)) for found in (scores > own, scores == own))
+        above, equal = (
+            np.bincount(rows[found], minlength=len(targets)) for found in (scores > own, scores == own)
+        )
         if ((targets == self.floor) & (above < self.depth)).any():
             return None
         ranked = targets > self.floor

@@ -35,6 +35,10 @@ def shown(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listed(values: Iterable[object], most: int = 12) -> str:
     items = list(values)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, offsets_of, spans
-from trajeval.core.ids import Index, is_padding
+from trajeval.core.arrays import Array, Ragged, lazy, offsets_of, spans
+from trajeval.core.ids import Index, combine, is_padding, mix
 
 EARTH_RADIUS_M = 6_371_008.8  # the mean radius
 
@@ -14,6 +14,12 @@ class Places:
         lat, lon = np.radians(lat), np.radians(lon)
         # Points on the unit sphere know no date line.
         self._axes = (np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat))
+
+    @lazy
+    def digest(self) -> str:
+        """Identifies the coordinates, whatever their order."""
+        codes = combine([self.index.codes, (self.lat + 0.0).view(np.int64), (self.lon + 0.0).view(np.int64)])
+        return f"{int(np.unique(mix(codes)).view(np.uint64).sum()):016x}"
 
     def metres(self, start: Array, end: Array) -> Array:
         """Distances between places, given by their positions in the index."""

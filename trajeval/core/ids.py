@@ -7,13 +7,13 @@ import numpy as np
 
 from trajeval.core.arrays import Array, changes, concat
 
-NULL = -(2**63)
+NULL = -0x6A09E667F3BCC90A  # arbitrary, since the ends of the range are likelier ids
 UNREADABLE = NULL + 1  # stands for a text cell that held no list
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def is_padding(ids: Array) -> Array:
-    padding: Array = (ids == -1) | (ids == -100) | (ids <= UNREADABLE)
+    padding: Array = (ids == -1) | (ids == -100) | (ids == NULL) | (ids == UNREADABLE)
     return padding
 
 
@@ -68,7 +68,7 @@ class Index:
         self._dense = span <= 4 * len(codes) + 1024
         self._bits = (2 * len(codes)).bit_length()
         size = span + 1 if self._dense else 1 << self._bits
-        self._table = np.full(size, -1, np.int32 if len(codes) < 2**31 else np.int64)
+        self._table: Array = np.full(size, -1, np.int32 if len(codes) < 2**31 else np.int64)
         waiting, slots = np.arange(len(codes)), self._slots(codes)
         self._table[slots] = waiting
         while not self._dense and len(waiting):

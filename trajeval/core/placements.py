@@ -109,7 +109,7 @@ class Placements:
 
     def within(self, k: int) -> Array:
         """How many ranks of each tie lie within the cut-off."""
-        return np.minimum(np.maximum(k - self.above, 0), self.span)
+        return np.asarray(np.minimum(np.maximum(k - self.above, 0), self.span))
 
     def per_row(self, values: Array, divisor: Array | None = None) -> Array:
         total = np.bincount(self.row, values, self.rows).astype(np.float64, copy=False)

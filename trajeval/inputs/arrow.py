@@ -54,7 +54,14 @@ def _is_bytes(kind: Any) -> bool:
 
 
 def is_list(kind: Any) -> bool:
-    lists = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+    lists = (
+        pa.MapType,
+        pa.ListType,
+        pa.LargeListType,
+        pa.FixedSizeListType,
+        pa.ListViewType,
+        pa.LargeListViewType,
+    )
     return isinstance(kind, lists)
 
 
@@ -158,10 +165,21 @@ def from_arrow(array: Any) -> Any:
         if isinstance(kind, pa.FixedShapeTensorType) and not array.null_count:
             return array.to_numpy_ndarray()
         return column
+    if _TYPES.is_dictionary(kind) and _TYPES.is_string_view(kind.value_type):
+        array = pa.DictionaryArray.from_arrays(array.indices, array.dictionary.cast(pa.string()))
+    if _TYPES.is_duration(kind):  # as seconds
+        per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
+        return np.where(nulls(array), np.nan, to_numpy(array) / per_second)
     if _TYPES.is_dictionary(kind) and not is_text(kind.value_type):
         return from_arrow(array.dictionary_decode())
     if _TYPES.is_fixed_size_binary(kind):  # such as a UUID, which is no text
-        return ArrowColumn(pa.array([value and value.hex() for value in array.to_pylist()], pa.string()))
+        from uuid import UUID
+
+        distinct = array.dictionary_encode()
+        texts = [
+            str(UUID(bytes=raw)) if len(raw) == 16 else raw.hex() for raw in distinct.dictionary.to_pylist()
+        ]
+        return ArrowColumn(pa.array(texts, pa.string()).take(distinct.indices))
     if _is_bytes(kind) or _TYPES.is_string_view(kind) or _TYPES.is_null(kind):
         return ArrowColumn(array.cast(pa.string()))
     if not is_list(kind):

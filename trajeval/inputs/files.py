@@ -153,9 +153,14 @@ def _hidden(name: str) -> bool:
 
 def _local_files(path: str) -> list[File]:
     if not os.path.exists(path) and glob.has_magic(path):
-        matches = [match for match in glob.glob(path, recursive=True) if not _hidden(os.path.basename(match))]
-        found = {file.path: file for match in matches for file in _local_files(match)}
-        return list(found.values())
+        root = os.path.dirname(re.split(r"[*?[]", path)[0])
+        matches = [
+            m for m in glob.glob(path, recursive=True) if not any(map(_hidden, m[len(root) :].split(os.sep)))
+        ]
+        found = {file.path: file.size for match in matches for file in _local_files(match)}
+        return [
+            File(part if root else os.path.join(".", part), size, root or ".") for part, size in found.items()
+        ]
     status = os.stat(path)
     if stat.S_ISREG(status.st_mode):
         return [File(path, status.st_size)]

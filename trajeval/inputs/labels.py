@@ -9,7 +9,7 @@ from trajeval.core.batch import Truth
 from trajeval.core.errors import RowError, refuse
 from trajeval.core.ids import NULL, Labels, is_padding, may_hold_padding
 from trajeval.core.scores import widened
-from trajeval.inputs.layouts.per_row import SEQUENCE, STEP
+from trajeval.inputs.names import SEQUENCE, STEP
 from trajeval.inputs.plan import CARRIED, Plan
 from trajeval.inputs.table import Frame
 from trajeval.options import Options
@@ -118,7 +118,7 @@ def distinct_truth(ids: Ragged, graded: Ragged | None, ignored: Array) -> tuple[
 def _by_step(frame: Frame, tag: str, options: Options, ignored: Array, counts: Counter[str]) -> Frame:
     """One row for each step that is scored."""
     labels: Ragged = frame.columns["truth"]
-    stepped = {name: frame.columns[name] for name in ("truth", "scores", "ids") if name in frame.columns}
+    stepped = {name: column for name, column in frame.columns.items() if isinstance(column, Ragged)}
     for lists in stepped.values():
         refuse(
             lists.lengths != labels.lengths,

@@ -17,7 +17,7 @@ TRUTH = (
     "actual",
     "next_location",
 )
-ITEM = ("location_id", "item_id", "doc_id")
+ITEM = ("location_id", "item_id", "doc_id", "corpus_id")
 TRUTH_FALLBACK = (*ITEM, "poi", "venue_id")
 GRADE = ("grade", "grades", "relevance")
 KEY = ("id", "row_id", "sample_id", "query_id", "qid")
@@ -26,7 +26,7 @@ PLACE = ("location_id", "location", "loc", "poi", "venue_id", "poi_id")
 TIME = ("time", "timestamp", "datetime", "utc_time", "local_time", "start_time", "started_at", "ts")
 CURRENT = ("current", "current_location", "last_location", "prev_location", "previous_location")
 LAT, LON = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
-UNLISTED = "unlisted_ties"
+UNLISTED, SEQUENCE, STEP = "unlisted_ties", "sequence", "step"  # in files that trajeval writes
 
 KNOWN = frozenset(SCORES + RANKED + TRUTH + TRUTH_FALLBACK + GRADE + KEY + USER + PLACE + TIME + LAT + LON)
 

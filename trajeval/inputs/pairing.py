@@ -229,6 +229,11 @@ def _refuse_null_keys(frame: Frame, prefix: str, keys: int) -> None:
 def _require_equal(one: Side | None, rows: int, other: Side, other_rows: int) -> None:
     if one and rows != other_rows:
         fix = "Save the same rows in both, or give both an 'id' column to pair by"
+        texts = [
+            side.source for side in (one, other) if side.source.parts and side.source.first.container == "CSV"
+        ]
+        if texts and abs(rows - other_rows) == 1:
+            fix += f". If {texts[-1].name} starts with a line of numbers, give it a header of names"
         if not one.source.rereadable and rows < other_rows:
             fix = "The stream ended early: check that its producer finished"
         raise InputError(

@@ -1,29 +1,34 @@
 """How a run reads its inputs: which columns, in which roles, and how the rows pair."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trajeval.core.arrays import Array
+from trajeval.core.arrays import Array, Ragged
 from trajeval.core.batch import Truth
 from trajeval.core.errors import InputError, shown
 from trajeval.core.ids import NULL, Index, Labels, is_padding
 from trajeval.inputs import names
-from trajeval.inputs.layouts.per_row import SEQUENCE, STEP, per_row_layout
-from trajeval.inputs.layouts.predictions import Hints, find_predictions
+from trajeval.inputs.layouts.clues import Clues
+from trajeval.inputs.layouts.per_row import per_row_layout
+from trajeval.inputs.layouts.predictions import find_predictions
 from trajeval.inputs.layouts.probe import probe
 from trajeval.inputs.layouts.truth import (
     TruthLayout,
     find_truth_column,
     grade_column,
-    sample_labels,
+    graded_matrix,
     truth_layout,
 )
+from trajeval.inputs.layouts.wide import by_number, numbered
+from trajeval.inputs.names import SEQUENCE, STEP
 from trajeval.inputs.side import Role, Side
 from trajeval.inputs.source import Source
-from trajeval.inputs.values import as_labels, as_lists, as_numbers, as_times, id_lists
+from trajeval.inputs.table import DEPTH_KEY
+from trajeval.inputs.values import as_labels, as_lists, as_numbers, as_times, each, id_lists
 from trajeval.options import Options
 
 CARRIED = "column:"  # the prefix of roles that travel with the rows to the result
@@ -52,9 +57,7 @@ class Plan:
         if truth or not (per_row or options.truth_first):
             column = find_truth_column(holder, options, separate=truth is not None)
         if not per_row:
-            self.layout = find_predictions(
-                preds, options, vocab, truth_hints(holder, column, options, truth is None)
-            )
+            self.layout = find_predictions(Clues(preds, holder, column, options, vocab))
         layout = self.layout
         if options.truth_first and not per_row and (layout.form != "matrix" or layout.sequences):
             raise InputError(
@@ -80,6 +83,8 @@ class Plan:
         self.meta_keys = self._attach_meta()
         if self.truth and not self.pair_keys:
             self._check_shared(self.preds, self.truth, column)
+        cut = preds.first.metadata.get(DEPTH_KEY, b"")
+        self.baseline_depth = int(cut) if cut.isdigit() else None
         self.bucketed: dict[str, Bucketed] = {}
         self.ignored = _codes(options.protocol()["ignore_label"])
 
@@ -95,7 +100,7 @@ class Plan:
     @property
     def locations(self) -> int | None:
         known = self.layout.width or (len(self.layout.vocab) if self.layout.vocab is not None else None)
-        return self.stored_protocol.get("locations", known)  # type: ignore[no-any-return]
+        return self.stored_protocol.get("locations", known)
 
     def protocol(self) -> dict[str, Any]:
         return (
@@ -128,8 +133,12 @@ class Plan:
                 "stored with the placements" if layout.form == "placed" else "column 0 (sampled negatives)",
                 {},
             )
+        groups = by_number(source.columns) if separate else {}
+        if [len(members) for members in groups.values()] == [layout.width]:
+            wide = numbered(*groups.popitem())
+            return graded_matrix(wide.columns, wide.ids or layout.vocab, options.label_base, layout.width)
         fix = "Name it with --truth-column" + (
-            "" if separate else ", give a TRUTH file, or pass --truth-first"
+            "" if separate else ", give a truth file (in compare, --truth FILE), or pass --truth-first"
         )
         raise InputError(
             f"{source.name}: no column is named as the truth is, such as 'label'; {source.listing()}. {fix}."
@@ -158,11 +167,13 @@ class Plan:
             if self.layout.long:
                 lacking = self.truth if self.preds in keyed and self.truth else self.preds
                 raise InputError(
-                    f"{lacking.source.name}: a long table pairs by key, but there is no key column such as 'id' or "
-                    f"'query_id'; {lacking.source.listing()}. Name one with --key."
+                    f"{lacking.source.name}: a long table pairs by key, so it needs a column such as 'id' or "
+                    f"'query_id', or one named with --key; {lacking.source.listing()}."
                 )
             return 0
-        if (not self.truth and not self.layout.long) or self.stored_protocol.get("steps") == "all":
+        # Per-row files from separate jobs must not repeat a row.
+        joined = self.layout.form == "placed" and len(self.preds.source.parts) > 1
+        if not (self.truth or self.layout.long or joined) or self.stored_protocol.get("steps") == "all":
             return 0
         if self.truth:
             self._key_roles(self.truth, "truth_key")
@@ -218,13 +229,17 @@ class Plan:
     def carry(self, name: str) -> bool:
         """Have a column travel with the rows under `name`, if any input has it. `COLUMN:4` asks for buckets."""
         if found := self.find(name):
-            found[0].roles[CARRIED + name] = Role.of(as_labels, found[1])
+            per_step = self.has_steps and probe(found[0].source, found[1]).depth
+            found[0].roles[CARRIED + name] = Role.of(_step_labels if per_step else as_labels, found[1])
             return True
         match = re.fullmatch(r"(.+):([0-9]{1,6})", name)
         if match and (found := self.find(match[1])):
             if int(match[2]) < 2:
                 raise InputError(f"--by {name}: give at least 2 buckets.")
-            is_time = found[0].source.peek(as_times, found[1]).dtype.kind == "M"
+            try:
+                is_time = found[0].source.peek(as_times, found[1]).dtype.kind == "M"
+            except InputError as error:
+                raise InputError(f"--by {name} needs numbers or times. {error}") from None
             found[0].roles[CARRIED + name] = Role.of(_measured, found[1])
             self.bucketed[name] = Bucketed(match[1], int(match[2]), is_time)
             return True
@@ -238,22 +253,6 @@ class Plan:
         )
 
 
-def truth_hints(source: Source, column: str | None, options: Options, beside: bool) -> Hints:
-    if column is None:
-        return Hints(np.zeros(0, np.int64))
-    taken = tuple(filter(None, (column, grade_column(source, options)))) if beside else ()
-    field = probe(source, column)
-    texts = source.peek(_texts, column) if field.kind == "text" else ()
-    return Hints(
-        sample_labels(source, column) if field.kind != "bool" else np.zeros(0, np.int64), texts, taken
-    )
-
-
-def _texts(column: Any) -> tuple[str, ...]:
-    items = as_lists(column, bare_text=True)[0].values
-    return tuple(str(text) for text in items[:4096].tolist() if text is not None)
-
-
 def _codes(labels: list[Any]) -> Array:
     whole = all(isinstance(label, int) for label in labels)
     return np.array(labels, np.int64) if whole else as_labels(np.array(labels, dtype=str)).codes
@@ -262,12 +261,20 @@ def _codes(labels: list[Any]) -> Array:
 def _are_flags(keys: Any, column: Any) -> bool:
     """Whether a long table's label column grades its lines, rather than naming the true location."""
     keys, labels = as_labels(keys).codes, as_labels(column).codes
-    return len(set(zip(keys.tolist(), labels.tolist(), strict=True))) > len(set(keys.tolist()))
+    spellings = Counter(key for key, _ in set(zip(keys.tolist(), labels.tolist(), strict=True)))
+    varying = sum(count > 1 for count in spellings.values())
+    return varying > 0 and bool(
+        2 * varying > len(spellings) or np.count_nonzero(labels) < len(labels) / 2 or labels.max() == 1
+    )
+
+
+def _step_labels(column: Any) -> Ragged:
+    return each(as_labels, as_lists(column, "phrases")[0])
 
 
 def _list_labels(column: Any) -> Labels:
     """One code for each row's list, whatever the order of its ids."""
-    ids = id_lists(column, bare_text=True)
+    ids = id_lists(column)
     return Labels(Truth(ids.filter(~is_padding(ids.values))).hashes())
 
 

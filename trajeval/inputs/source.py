@@ -15,6 +15,7 @@ from trajeval.core.scores import LazyMatrix
 from trajeval.inputs import names
 from trajeval.inputs.containers import open_table
 from trajeval.inputs.files import File, find_files, public_name, reading
+from trajeval.inputs.names import SEQUENCE
 from trajeval.inputs.table import (
     CHUNK_BYTES,
     PROTOCOL_KEY,
@@ -38,6 +39,7 @@ class Source:
         self.name, self.parts = name, list(parts)
         self._samples: dict[tuple[str, ...], Frame] = {}
         self._starts: list[tuple[int, str]] = []
+        self.blank_rows: dict[tuple[str, int], int] = {}  # by part and frame
         self.sizes: list[int] = []  # the rows of each part, if they were surveyed
         if first:
             self.__dict__["first"] = first
@@ -56,14 +58,8 @@ class Source:
         table = Memory(data, name)
         return Source(name, [table], table)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "parts": [_anywhere(part) for part in self.parts],
-            "_samples": {},
-            "_starts": [],
-            "sizes": [],
-        }
+    def __reduce__(self) -> tuple[type, tuple[str, list[File | Table]]]:
+        return Source, (self.name, [_anywhere(part) for part in self.parts])
 
     @property
     def rereadable(self) -> bool:
@@ -148,7 +144,8 @@ class Source:
 
     def listing(self) -> str:
         columns = [column for column in self.fields if column]
-        return f"its columns are {listed(columns)}" if columns else "it has no named columns"
+        owner = "its columns" if len(self.parts) == 1 else f"the columns of {self.first.name}"
+        return f"{owner} are {listed(columns)}" if columns else "it has no named columns"
 
     def peek(self, convert: Callable[..., T], *columns: str) -> T:
         """`convert` applied to the first rows of some columns. How many never depends on an option."""
@@ -175,7 +172,11 @@ class Source:
             zip(accumulate(self.sizes, initial=0), (p.name for p in self.parts), strict=False)
         )
         at = bisect_right(starts, row, key=lambda start: start[0])
-        start, name = starts[at - 1] if self._starts or self.sizes else (0, self.first.name if self.parts else self.name)
+        start, name = (
+            starts[at - 1]
+            if self._starts or self.sizes
+            else (0, self.first.name if self.parts else self.name)
+        )
         column = f", column {shown(columns[0])}" if len(columns) == 1 and columns[0] else ""
         return f"{name}, row {row - start} (counting from 0){column}"
 
@@ -239,12 +240,16 @@ class Source:
         stored = tuple(local.values()) or tuple(table.fields)[:1]  # some column must give the row count
         own = request._replace(columns=stored, scores=tuple(local[name] for name in request.scores))
         with reading(table.name):
-            for frame in table.frames(own, pool, start):
+            for number, frame in enumerate(table.frames(own, pool, start)):
                 held = {name: frame.columns[there] for name, there in local.items() if there in frame.columns}
                 if WIDE in frame.columns:
                     held[WIDE] = frame.columns[WIDE]
                 for name in folders.keys() & request.columns:
                     held[name] = np.full(len(frame), folders[name])
+                if frame.blank_rows and not request.head:
+                    self.blank_rows[table.name, number] = frame.blank_rows
+                if PROTOCOL_KEY in table.metadata and SEQUENCE in held:  # each job numbers its own from 0
+                    held[SEQUENCE] = held[SEQUENCE] + ([p.name for p in self.parts].index(part.name) << 40)
                 if len(frame):
                     yield Frame(held, len(frame), frame.start)
 
@@ -255,9 +260,13 @@ class Source:
         spelled = {names.normal(name): name for name in table.fields}
         local = {name: name if name in table.fields else spelled.get(names.normal(name)) for name in columns}
         lacking = [name for name, there in local.items() if there is None]
-        extra = len(request.scores) > 1 and len(table.fields) > len(self.first.fields)
+        known = set(map(names.normal, self.first.fields))
+        # A column that only later parts have would be ignored, which matters if it could have had a role.
+        extra = [
+            name for name in spelled if name not in known and (name in names.KNOWN or len(request.scores) > 1)
+        ]
         if lacking or extra:
-            cause = f"it lacks the column {listed(lacking)} of" if lacking else "it has more columns than"
+            cause = f"it lacks {listed(lacking)}, unlike" if lacking else f"it has {listed(extra)}, unlike"
             raise InputError(
                 f"{table.name}: {cause} {self.first.name}. Choose parts that are alike, with a glob."
             )

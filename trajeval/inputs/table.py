@@ -16,6 +16,7 @@ from trajeval.core.scores import BFLOAT16
 CHUNK_BYTES = 1 << 22
 UNNAMED = ""  # the one column of a bare array
 PROTOCOL_KEY = b"trajeval"  # the metadata that marks a per-row file
+DEPTH_KEY = b"trajeval.depth"  # where a baseline was cut
 WIDE = "\0wide"  # several score columns, when a container delivers them as one matrix
 
 
@@ -50,6 +51,8 @@ class Request(NamedTuple):
 
 class Frame:
     """Some rows of several columns. `start` is the number of the first row."""
+
+    blank_rows = 0  # that a text container skipped among them
 
     def __init__(self, columns: dict[str, Any], rows: int, start: int = 0) -> None:
         self.columns, self.rows, self.start = columns, rows, start

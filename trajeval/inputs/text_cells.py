@@ -4,7 +4,7 @@ import ast
 import io
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +15,21 @@ from trajeval.core.errors import RowError, refuse, shown
 from trajeval.inputs.arrow import ArrowColumn, from_arrow, nulls, offsets, to_arrow, to_numpy, with_nulls
 from trajeval.inputs.text_ids import NULL_WORDS, edges, holds, is_digit, matching
 
+if TYPE_CHECKING:
+    from trajeval.inputs.values import Items
+
 _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))"
 DECIMAL_COMMA = r"^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$"
 ONE_NUMBER = rf"^{_NUMBER}$"
 SEVERAL_NUMBERS = rf"^{_NUMBER}(?:[\s,;|]+{_NUMBER})+[\s,;|]*$"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_WRAPPED = r"(?s)^(?:\w+\.)?(?:array|tensor|Array)\((\[.*\])[^\]]*\)$"
+_WRAPPED = r"(?s)^(?:\w+\.)?(?:array|tensor|Array|frozenset)\((\[[^()]*\]|\{.*\})[^\]]*\)$"
+_SINGLE = {  # what a cell with no brackets must look like to be a list of one
+    "numbers": ONE_NUMBER,
+    "integers": r"^-?[0-9]+(\.0*|(\.[0-9]*)?[eE]\+[0-9]+)?$",
+    "words": r"^[^\[]",
+    "phrases": r"^[^\[]",
+}
 _SPLIT = "\x1f"
 
 
@@ -80,9 +89,14 @@ def parse_times(column: ArrowColumn) -> Any:
 
 
 def is_bracketed(texts: Any) -> Array:
+    """Whether each cell is a list, or a tuple, set or dict of literals rather than a remark in brackets."""
     first, last, _ = edges(texts)
-    pairs = [(first == ord(opening)) & (last == ord(closing)) for opening, closing in ("[]", "()", "{}")]
-    return np.asarray(np.logical_or.reduce(pairs))
+    found = (first == ord("[")) & (last == ord("]"))
+    other = ((first == ord("(")) & (last == ord(")"))) | ((first == ord("{")) & (last == ord("}")))
+    if other.any():
+        literal = rf"(?:{_QUOTED}|{_NUMBER}|\([^()]*\))"
+        found |= other & matching(texts, rf"^.\s*(?:{literal}(?:\s*:\s*{_NUMBER})?(?:\s*,\s*|\s*.$))*.?$")
+    return np.asarray(found)
 
 
 def unwrapped(column: ArrowColumn) -> Any:
@@ -90,16 +104,17 @@ def unwrapped(column: ArrowColumn) -> Any:
     texts = plain_text(column)
     if holds(texts, b"("):
         texts = pc.replace_substring_regex(texts, _WRAPPED, r"\1")
-        scalar = rf"(?:(?:np|numpy)\.\w+|tensor)\(({_QUOTED}|[^(),]*)(?:, ?\w+=[^()]*)?\)"
-        texts = pc.replace_substring_regex(texts, scalar, r"\1")
+        scalar = rf"(?:(?:np|numpy)\.\w+|tensor|array)\(\[?({_QUOTED}|[^(),\[\]]*)\]?(?:, ?\w+=[^()]*)?\)"
+        texts = pc.replace_substring_regex(
+            pc.replace_substring_regex(texts, scalar, r"\1"), r"^set\(\)$", "[]"
+        )
+    if holds(texts, b"'"):
+        texts = pc.replace_substring_regex(texts, r"(^\[|',? )b'", r"\1'")
     return texts
 
 
-def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
-    """Each cell's items, and which cells hold no list. Those, and null cells, become one null item.
-
-    With `bare_text`, a cell with no brackets is one id whatever it says.
-    """
+def parse_lists(column: ArrowColumn, items: "Items") -> tuple[Ragged, Array]:
+    """Each cell's items, and which cells hold no list. Those, and null cells, become one null item."""
     texts = column.array
     if pa.types.is_string(texts.type) and (integers := _integer_lists(texts)) is not None:
         return integers, np.zeros(len(texts), bool)
@@ -110,9 +125,7 @@ def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
     if (rest := np.flatnonzero(~listed & ~null)).size:
         others = texts.take(to_arrow(rest))
         listed[rest] = matching(others, SEVERAL_NUMBERS)
-        single[rest] = ~listed[rest] & (
-            ~matching(others, r"^\[") if bare_text else matching(others, ONE_NUMBER)
-        )
+        single[rest] = ~listed[rest] & matching(others, _SINGLE[items])
         unreadable[rest] = ~listed[rest] & ~single[rest]
     if holds(texts, b"."):
         shortened = listed & matching(texts, r"[\[\s,]\.\.\.[\s,]+[^\s\]]")
@@ -120,10 +133,10 @@ def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
             shortened, "the list was shortened with '...' when it was printed. Save it whole, with .tolist()."
         )
     if listed.all():
-        return _items(texts), unreadable
+        return _items(texts, items), unreadable
     rows = np.flatnonzero(listed)
     try:
-        lists = _items(texts.take(to_arrow(rows)))
+        lists = _items(texts.take(to_arrow(rows)), items)
     except RowError as error:
         raise RowError(int(rows[error.row]), error.cause) from None
     lengths, starts = np.ones(len(texts), np.int64), len(lists.values) + np.arange(len(texts))
@@ -132,8 +145,8 @@ def parse_lists(column: ArrowColumn, bare_text: bool) -> tuple[Ragged, Array]:
         refuse(single, "the cell is no list of pairs or of lists, as the others are.")
         taken = to_arrow(lists.values).take(to_arrow(spans(starts, lengths), np.repeat(~listed, lengths)))
         return Ragged(from_arrow(taken), offsets_of(lengths)), unreadable
-    items = pa.concat_arrays([lists.values.array, with_nulls(texts, ~single)])
-    return Ragged(ArrowColumn(items)[spans(starts, lengths)], offsets_of(lengths)), unreadable
+    pool = pa.concat_arrays([lists.values.array, with_nulls(texts, ~single)])
+    return Ragged(ArrowColumn(pool)[spans(starts, lengths)], offsets_of(lengths)), unreadable
 
 
 def _integer_lists(cells: Any) -> Ragged | None:
@@ -159,7 +172,9 @@ def _integer_lists(cells: Any) -> Ragged | None:
         return None
     padded = np.maximum(data * digit, np.uint8(ord("0")))
     try:
-        items = pa.Array.from_buffers(pa.large_string(), len(ends), [None, *map(pa.py_buffer, (np.append(0, ends), padded))])
+        items = pa.Array.from_buffers(
+            pa.large_string(), len(ends), [None, *map(pa.py_buffer, (np.append(0, ends), padded))]
+        )
         values = to_numpy(items.cast(pa.int64()))
     except pa.ArrowInvalid:  # beyond 63 bits
         return None
@@ -169,7 +184,7 @@ def _integer_lists(cells: Any) -> Ragged | None:
     return Ragged(values, np.searchsorted(ends, bounds))
 
 
-def _items(cells: Any) -> Ragged:
+def _items(cells: Any, items: "Items") -> Ragged:
     """Split cells that are known to be lists."""
     if _is_nested(cells):
         return _json_lists(cells)
@@ -177,11 +192,13 @@ def _items(cells: Any) -> Ragged:
     quoted = matching(inner, r"""(^|[\s,])['"]""") if holds(inner, b"'\"") else None
     if quoted is not None:
         token = rf"""[\s,]*({_QUOTED}|[^\s,]+)"""
-        inner = _where(inner, ~quoted, lambda some: pc.replace_substring(_with_commas(some), ",", _SPLIT))
+        inner = _where(
+            inner, ~quoted, lambda some: pc.replace_substring(_with_commas(some, items), ",", _SPLIT)
+        )
         inner = _where(inner, quoted, lambda some: pc.replace_substring_regex(some, token, r"\1" + _SPLIT))
         split = pc.split_pattern(pc.ascii_rtrim(inner, _SPLIT), _SPLIT)
-    elif holds(inner, b",;|"):
-        split = pc.split_pattern(_with_commas(inner), ",")
+    elif items == "phrases" or holds(inner, b",;|"):
+        split = pc.split_pattern(_with_commas(inner, items), ",")
     else:
         split = pc.ascii_split_whitespace(inner)
     lists = Ragged(ArrowColumn(pc.ascii_trim_whitespace(split.values)), offsets(split))
@@ -190,11 +207,13 @@ def _items(cells: Any) -> Ragged:
     return lists if quoted is None else lists.holding(ArrowColumn(_unquoted(lists.values.array)))
 
 
-def _with_commas(cells: Any) -> Any:
+def _with_commas(cells: Any, items: "Items") -> Any:
     """Items separated by commas, whether semicolons, bars or spaces separated them."""
     if holds(cells, b";|"):  # beside these, a comma is a decimal mark
         cells = _where(cells, matching(cells, "[;|]"), _semicolons_as_commas)
     spaced = (to_numpy(pc.find_substring(cells, ",")) < 0) & (edges(cells)[2] > 2)
+    if items == "phrases" and spaced.any():  # [New York] is one id
+        spaced &= matching(cells, SEVERAL_NUMBERS)
     return _where(cells, spaced, lambda some: pc.replace_substring_regex(some, r"\s+", ","))
 
 
@@ -244,6 +263,7 @@ def _json_lists(cells: Any) -> Ragged:
     pair = r'{"id":"\1\2","score":\3}'
     name = rf'(?:"((?:[^"\\]|\\.)*)"|({_NUMBER}))'
     cells = pc.replace_substring_regex(cells, rf"\(\s*{name}\s*,\s*({_NUMBER})\s*\)", pair)
+    cells = pc.replace_substring_regex(cells, rf'\[\s*"((?:[^"\\]|\\.)*)"()\s*,\s*({_NUMBER})\s*\]', pair)
     cells = _where(
         cells,
         edges(cells)[0] == ord("{"),

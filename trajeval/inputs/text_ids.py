@@ -11,10 +11,10 @@ from trajeval.core.errors import RowError, refuse, shown
 from trajeval.core.ids import NULL, mix
 from trajeval.inputs.arrow import nulls, offsets, to_arrow, to_numpy
 
-NULL_WORDS = ("", "nan", "NaN", "None", "null", "NULL", "NA", "<NA>")
+NULL_WORDS = ("", "nan", "NaN", "None", "null", "NULL", "NA", "<NA>", "N/A", "n/a", "#N/A")
 FRACTION = "is a fractional number, not a location id. If these are scores, pass --kind scores."
 _INTEGER = r"^(0|-?[1-9][0-9]{0,19})(\.0*)?$"
-_SCIENTIFIC = r"^-?[0-9]\.[0-9]*[eE]\+[0-9]{2}$"
+_SCIENTIFIC = r"^-?[0-9](\.[0-9]*)?[eE]\+[0-9]{2}$"
 _FRACTIONAL = r"^-?[0-9]+\.[0-9]*[1-9][0-9]*([eE]-[0-9]+)?$"
 
 
@@ -151,7 +151,9 @@ def _spelled_integers(texts: Any, strict: bool) -> tuple[Array, Array, Array]:
         faulty[rows] = numbers != np.floor(numbers)
         refuse(faulty, lambda row: f"{shown(texts[row].as_py())} {FRACTION}")
     rounded = np.zeros(len(texts), bool)
-    rounded[rows] = matching(scientific, r"^-?[0-9]\.[0-9]{1,9}E\+1") | (strict & (np.abs(numbers) >= 2**53))
+    rounded[rows] = matching(scientific, r"^-?[0-9]\.[0-9]{1,8}[eE]\+(09|1)") | (
+        strict & (np.abs(numbers) >= 2**53)
+    )
     refuse(
         rounded,
         lambda row: f"the id {shown(texts[row].as_py())} has lost digits. Save ids as integers or text.",

@@ -1,7 +1,7 @@
 """A column of any container, as what its role needs: ids, labels, numbers, times, or lists of them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from trajeval.core.errors import RowError, refuse
 from trajeval.core.ids import NULL, UNREADABLE, Labels
 from trajeval.core.scores import LazyMatrix, is_float, widened
 from trajeval.inputs.limits import MAX_WIDTH
+
+# What the items of a text cell are expected to be: ids that are integers, text, or text with spaces; or scores.
+Items = Literal["integers", "words", "phrases", "numbers"]
 
 
 def on_host(column: Any) -> Any:
@@ -33,7 +36,7 @@ def _flat(column: Any) -> Any:
     if isinstance(column, np.ndarray) and not is_numeric(column):
         from trajeval.inputs.arrow import from_arrow, to_arrow
 
-        if column.dtype.kind not in "USMT":
+        if column.dtype.kind not in "USMTm":
             raise RowError(0, f"values of type {column.dtype} cannot be used. Save numbers or text.")
         return from_arrow(to_arrow(column))
     return column
@@ -84,6 +87,10 @@ def _labels(column: Any, strict: bool) -> Labels:
     if kind in ("struct", "vector", "other"):
         raise RowError(0, f"values of type {array.type} cannot be ids. Save integers or text.")
     texts = array if kind == "text" else array.cast("string")
+    if kind == "time":  # spelled alike whatever its unit
+        import pyarrow.compute as pc
+
+        texts = pc.replace_substring_regex(texts, r"(?:\.0+|(\.[0-9]*[1-9])0+)($|[-+Z])", r"\1\2")
     codes, plain = text_ids.text_codes(texts, strict)
     return Labels(codes) if plain or strict else Labels(codes, arrow.ArrowColumn(texts.cast("string")))
 
@@ -132,10 +139,10 @@ def as_times(column: Any) -> Array:
         array = array.cast(pa.timestamp("ns", getattr(array.type, "tz", None)))
     except pa.ArrowException as error:
         raise RowError(0, f"these times cannot be used: {error}.") from None
-    return np.where(arrow.nulls(array), NULL, arrow.to_numpy(array)).view("M8[ns]")
+    return np.where(arrow.nulls(array), np.datetime64("NaT"), arrow.to_numpy(array).view("M8[ns]"))
 
 
-def as_lists(column: Any, bare_text: bool = False) -> tuple[Ragged, Array | None]:
+def as_lists(column: Any, items: Items = "numbers") -> tuple[Ragged, Array | None]:
     """Each row's items, a single value being a list of one; and which text cells held no list."""
     column = on_host(column)
     if isinstance(column, Ragged):
@@ -146,7 +153,7 @@ def as_lists(column: Any, bare_text: bool = False) -> tuple[Ragged, Array | None
     if not isinstance(column, np.ndarray) and _kind(column) == "text":
         from trajeval.inputs.text_cells import parse_lists
 
-        return parse_lists(column, bare_text)
+        return parse_lists(column, items)
     return Ragged(column, shape=(len(column), 1)), None
 
 
@@ -158,8 +165,8 @@ def each(convert: Callable[[Any], Any], lists: Ragged) -> Ragged:
         raise RowError(int(lists.row_of(error.row)), error.cause) from None
 
 
-def id_lists(column: Any, bare_text: bool = False) -> Ragged:
-    lists, unreadable = as_lists(column, bare_text)
+def id_lists(column: Any, items: Items = "phrases") -> Ragged:
+    lists, unreadable = as_lists(column, items)
     ids = each(as_ids, lists)
     if unreadable is not None and unreadable.any():
         return ids.holding(np.where(ids.spread(unreadable), UNREADABLE, ids.values))

@@ -13,6 +13,7 @@ from trajeval.inputs import names
 from trajeval.inputs.files import reading
 from trajeval.inputs.side import Role, Side
 from trajeval.inputs.source import Source
+from trajeval.inputs.table import CHUNK_BYTES
 from trajeval.inputs.values import as_ids, as_labels
 from trajeval.options import read_json
 
@@ -25,16 +26,14 @@ def read_vocab(data: Any) -> Index:
     name = os.fspath(data) if isinstance(data, str) else "vocab"
     if isinstance(data, str) and data.lower().endswith(".json"):
         data = read_json(data, "the vocabulary")
-    elif isinstance(data, str) and data.lower().endswith((".txt", ".csv")):
-        with reading(name), open(data, encoding="utf-8-sig") as file:
-            lines = [line for line in map(str.strip, file) if line]
-        if lines and not any(
-            set(line) & set(',;\t"') for line in lines
-        ):  # a plain list, which needs no header
-            data = lines[1:] if names.normal(lines[0]) in (*_ID_NAMES, "id") else lines
     if isinstance(data, Mapping):
         data = {"location_id": list(map(str, data)), "index": list(data.values())}
     source = Source.of(data, name)
+    lines = getattr(source.first, "lines", None)
+    if lines and source.first.container != "JSON Lines" and not source.named((*_ID_NAMES, "id")):
+        with reading(name):  # no header, so each line is an id
+            text = b"".join(lines.blocks(CHUNK_BYTES, head=False)).decode()
+        source = Source.of([line for line in text.splitlines() if line.strip()], name)
     fix = "Keep one column of ids, named location_id"
     column = source.role(_ID_NAMES, "the ids", fix) or source.role(["id"], "the ids", fix)
     column = source.only(source.columns, "the ids", fix) if column is None else column

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from trajeval.analysis.study import COUNTS
+from trajeval.analysis.remarks import COUNTS
 from trajeval.analysis.summary import Interval, Summary
-from trajeval.core.errors import printable
+from trajeval.core.errors import counted, printable
 from trajeval.core.metrics import Measure
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def page_of(result: "Summary | Contrast", style: Style) -> Page:
 
 def _counted(summary: Summary) -> list[str]:
     owner = f"{summary.name}: " if summary.name else ""
-    return [f"{owner}{n:,} row{'s' * (n != 1)} {COUNTS[key]}." for key, n in summary.counts.items() if n]
+    return [f"{owner}{counted(n, 'row')} {COUNTS[key]}." for key, n in summary.counts.items() if n]
 
 
 def _by_cut_off(cells: dict[Measure, Cell], style: Style) -> Grid:
@@ -135,10 +135,7 @@ def _run_cells(
 ) -> list[Cell]:
     """Each run's value, overall or in one slice, with the best and the significant marked."""
     label, runs = measure.label, contrast.runs
-    values = [
-        run.metrics[label] if at is None or not run.sliced else run.sliced.values[label].at(at)[0]
-        for run in runs
-    ]
+    values = [run.value(measure, at) for run in runs]
     best = (max if measure.metric.higher_is_better else min)(
         (v for v in values if v is not None), default=0.0
     )
@@ -212,6 +209,8 @@ def _compare_page(contrast: "Contrast", style: Style) -> Page:
     footnotes = [
         f"* differs from {runs[0].name} at p < {level}" + (" after Holm's correction." if several else ".")
     ]
+    if not any(p is not None and p < 1 - contrast.protocol["confidence"] for p in tests.values()):
+        footnotes = []
     if sliced:
         shown, note = shown_slices(sliced.slicing.rows, style.most_slices)
         rows = []

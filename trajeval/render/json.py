@@ -17,8 +17,8 @@ def document(
     result: "Summary | Contrast", slices: Callable[[Summary], Any] = lambda run: run.slices
 ) -> dict[str, Any]:
     def optional(run: Summary) -> dict[str, Any]:
-        intervals = run.intervals and {
-            label: bounds and list(bounds) for label, bounds in run.intervals.items()
+        intervals = {
+            label: list(bounds) if bounds else None for label, bounds in (run.intervals or {}).items()
         }
         return ({"intervals": intervals} if intervals else {}) | (
             {"slices": slices(run)} if run.sliced else {}

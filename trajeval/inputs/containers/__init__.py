@@ -62,7 +62,11 @@ def open_table(file: File) -> Table:
     lines = Lines(file, gzipped=magic.startswith(b"\x1f\x8b"))
     if not lines.head.strip():
         return Empty(file.name)
-    if suffix == "json" and lines.head.lstrip().startswith((b"[{", b"[[", b"[\n", b"[\r", b"{\n", b"{\r")):
+    text = lines.head.strip()
+    one_line = b"\n" not in text and (
+        text.startswith((b"[{", b"[[")) or (suffix == "json" and text[:1] == b"{")
+    )
+    if one_line or text.startswith((b"[\n", b"[\r", b"{\n", b"{\r")):
         raise InputError(
             f"{file.name}: this is one JSON document. Save it as JSON Lines, with an object per line: "
             "frame.to_json('preds.jsonl', orient='records', lines=True)."

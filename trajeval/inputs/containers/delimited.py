@@ -52,22 +52,27 @@ class Delimited(Table):
         if len(request.scores) > 1 and (frame := self._matrix(request, block)) is not None:
             return frame
         table = self._read(block, self.names, request.columns)
-        if table is None or _blank_rows(table).any():  # other columns may say that such a row is not blank
-            table = self._read(self._tidied(block), self.names, request.columns, whole=True)
-            blank = _blank_rows(table) & (len(self.names) > 1)
-            table = table.filter(to_arrow(~blank)) if blank.any() else table
-        return frame_of(table, request.columns)
+        if table is not None and not _blank_rows(table).any():
+            return frame_of(table, request.columns)
+        # The other columns may say that such a row is not blank.
+        table = self._read(self._tidied(block), self.names, request.columns, whole=True)
+        blank = _blank_rows(table) & (len(self.names) > 1)
+        frame = frame_of(table.filter(to_arrow(~blank)) if blank.any() else table, request.columns)
+        frame.blank_rows = int(blank.sum()) + len(re.findall(rb"(?m)^[,;]+\r?$", block))
+        return frame
 
     def _matrix(self, request: Request, block: Block) -> Frame | None:
         """Many columns are far quicker to parse as one, with a cell per line. None for any untidy block."""
         letters, width = np.frombuffer(block, np.uint8), len(self.names)
         separators = letters == ord(self.delimiter)
         lines = np.append(0, np.flatnonzero(letters[:-1] == ord("\n")) + 1)
-        counts = np.diff(np.searchsorted(np.flatnonzero(separators), lines), append=np.count_nonzero(separators))
+        counts = np.diff(
+            np.searchsorted(np.flatnonzero(separators), lines), append=np.count_nonzero(separators)
+        )
         if b'"' in block or (counts[counts > 0] != width - 1).any():
             return None
         unfolded = letters ^ (separators.view(np.uint8) * np.uint8(ord(self.delimiter) ^ ord("\n")))
-        table, rows = self._read(unfolded, ["cell"], ["cell"]), np.count_nonzero(counts)
+        table, rows = self._read(unfolded, ["cell"], ["cell"]), int(np.count_nonzero(counts))
         if table is None or not rows or table.num_rows != rows * width:
             return None
         cells, places = ArrowColumn(table.column(0).combine_chunks()), np.arange(rows)[:, None] * width
@@ -112,7 +117,9 @@ class Delimited(Table):
                 return None
             fix = "Quote cells that hold the separator, such as lists"
             cause = re.sub(r"Row #\d+: |CSV parse error: ", "", str(error))
-            raise InputError(f"{self.name}: {cause[:200]}. {'Save it as UTF-8' if 'UTF8' in cause else fix}.") from None
+            raise InputError(
+                f"{self.name}: {cause[:200]}. {'Save it as UTF-8' if 'UTF8' in cause else fix}."
+            ) from None
 
 
 def _blank_rows(table: Any) -> Array:

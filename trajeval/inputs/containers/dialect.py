@@ -47,12 +47,13 @@ def _numbers_columns(cells: list[str], following: list[str]) -> bool:
     if len(cells) < 2 or not all(map(str.isdecimal, named)) or len(set(named)) < len(named):
         return False
     fractions = any(re.search(r"[.,eE]", cell) for cell in following)
-    return fractions or named == [str(number) for number in range(len(named))]
+    counted = any(named == [str(first + at) for at in range(len(named))] for first in (0, 1))
+    return fractions or counted or cells[0] == ""
 
 
 def _trec(lines: list[str], name: str) -> tuple[str, ...]:
-    rows = [line.split() for line in lines if not re.search("[,;]", line)]
-    if not rows or len(rows[0]) not in (4, 6) or normal(rows[0][0]) in KNOWN or "." in rows[0][1]:
+    rows = [line.split() for line in lines if not re.match(r"\S*[,;]", line)]
+    if not rows or len(rows[0]) not in (4, 6) or normal(rows[0][0]) in KNOWN:
         return ()
     if len(rows[0]) == 6:
         by_name = re.search(r"\.(run|trec)(\.gz)?$", name) and not rows[0][5].isdecimal()
@@ -78,6 +79,15 @@ def sniff(head: bytes, name: str) -> Dialect:
     def header(at: int, delimiter: str, doubtful: bool = False) -> Dialect:
         return Dialect(delimiter, tuple(_cells(lines[at], delimiter)), records[at].end(), doubtful)
 
+    def is_row(at: int, delimiter: str) -> bool:
+        """Whether a line with a known name, such as the shop Target, goes on a table of text."""
+        if not at or records[at].start() - records[at - 1].end() > 1 + (b"\r\n" in head[:4096]):
+            return False
+        before, own, after = (
+            _cells(lines[min(near, len(lines) - 1)], delimiter) for near in (at - 1, at, at + 1)
+        )
+        return sum(map(bool, before)) == len(own) and not any(cell and _is_data([cell]) for cell in after)
+
     usual = _delimiter_of(lines[-1])
     best, best_rank = None, (0, False, 0)
     for at, line in enumerate(lines):
@@ -87,7 +97,7 @@ def sniff(head: bytes, name: str) -> Dialect:
             if (len(cells) > 1 or delimiter == NO_DELIMITER) and (fits or delimiter != SPACES):
                 known = sum(normal(cell) in KNOWN for cell in cells[:64] + cells[64:][-64:])
                 rank = (known, fits, sum(map(bool, cells)))
-                if known and rank > best_rank:
+                if known and rank > best_rank and not is_row(at, delimiter):
                     best, best_rank = header(at, delimiter), rank
         if best and _is_data(_cells(line, best.delimiter)):
             break

@@ -45,7 +45,13 @@ class ArrowIpc(ArrowTable):
             return
         with self.file.open(final=not request.head) as stream:
             watched = _Watched(stream)
-            yield from pa.ipc.open_stream(watched)
+            while not watched.ran_out and stream.peek(1):  # type: ignore[attr-defined]  # streams may follow each other
+                reader = pa.ipc.open_stream(watched)
+                if not set(request.columns) <= set(reader.schema.names):
+                    raise InputError(
+                        f"{self.name}: a further Arrow stream in it has other columns than the first."
+                    )
+                yield from reader
             if watched.ran_out:
                 raise InputError(
                     f"{self.name}: the Arrow stream is cut short: it has no end marker. Close its writer."

@@ -97,7 +97,9 @@ def _with_quoted_lists(block: Block, keys: list[str]) -> Block | None:
 
 
 def _lossy(table: Any, request: Request) -> list[str]:
-    return [name for name in table.column_names if name not in request.scores and _is_lossy(table.column(name))]
+    return [
+        name for name in table.column_names if name not in request.scores and _is_lossy(table.column(name))
+    ]
 
 
 def _is_lossy(column: Any) -> bool:

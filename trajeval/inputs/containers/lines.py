@@ -25,6 +25,9 @@ class Lines:
             ):
                 self.complete = False
                 break
+        if b"\x93NUMPY" in self.head[:4096]:
+            fix = "Unpack it, or save it as NPZ" if gzipped else "Print messages to standard error instead"
+            raise InputError(f"{self.name}: it holds an NPY array, but does not start with it. {fix}.")
         if b"\0" in self.head[:4096]:
             raise InputError(
                 f"{self.name}: this is neither UTF-8 text nor a format that trajeval reads. "

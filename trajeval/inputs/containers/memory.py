@@ -62,7 +62,11 @@ class Memory(Table):
         on_device = any(isinstance(column, DeviceScores) for column in whole.columns.values())
         # Few and even pieces, as each costs a hand-over between threads.
         pieces = max(2, -(-size // (4 * CHUNK_BYTES))) if size > CHUNK_BYTES else 1
-        step = request.step(size / max(len(whole), 1)) if request.head else min(request.rows, -(-len(whole) // pieces))
+        step = (
+            request.step(size / max(len(whole), 1))
+            if request.head
+            else min(request.rows, -(-len(whole) // pieces))
+        )
         if step >= len(whole) or (on_device and not request.head):
             return iter([whole])
         return (whole[at : at + step] for at in range(0, len(whole), step))

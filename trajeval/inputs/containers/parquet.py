@@ -178,7 +178,11 @@ class Parquet(ArrowTable):
         chunks = self._footer.row_group(group)
         texts = self._leaves_of(name for name in request.columns if self.fields[name].kind == "text")
         # Text that repeats this much is cheaper to code once per distinct value.
-        coded = [leaf for leaf in texts if chunks.column(leaf).total_uncompressed_size < 3 * chunks.column(leaf).num_values]
+        coded = [
+            leaf
+            for leaf in texts
+            if chunks.column(leaf).total_uncompressed_size < 3 * chunks.column(leaf).num_values
+        ]
         reader = self._reader(buffered=True, coded=coded)
         for batch in reader.iter_batches(
             step, [group], self._leaves_of(request.columns), use_threads=threads

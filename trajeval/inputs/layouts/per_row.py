@@ -12,7 +12,7 @@ from trajeval.inputs.values import id_lists, number_lists
 from trajeval.options import Options, flag
 
 FORMAT = 1
-IDS, GRADES, ABOVE, TIED, SEQUENCE, STEP = "true_ids", "true_grades", "above", "tied", "sequence", "step"
+IDS, GRADES, ABOVE, TIED = "true_ids", "true_grades", "above", "tied"
 # Settings that decided the placements, and so cannot change when the file is scored.
 FIXED = ("nan", "label_base", "ignore_label", "unknown", "empty_truth", "missing", "steps")
 
@@ -28,6 +28,10 @@ def metadata(protocol: dict[str, Any], graded: bool) -> dict[bytes, bytes]:
 def per_row_layout(source: Source, options: Options) -> tuple[Layout, Options, dict[str, Any]] | None:
     """If this is a per-row file: its layout, the options as it was scored, and its protocol."""
     if PROTOCOL_KEY not in source.first.metadata:
+        if {IDS, ABOVE, TIED} <= source.fields.keys():
+            raise InputError(
+                f"{source.name}: only a per-row file as trajeval wrote it, in Parquet, is an input."
+            )
         return None
     try:
         stored = json.loads(source.first.metadata[PROTOCOL_KEY])

@@ -8,9 +8,10 @@ import numpy as np
 from trajeval.core.arrays import Ragged
 from trajeval.core.errors import InputError, RowError
 from trajeval.inputs import names
+from trajeval.inputs.side import Role
 from trajeval.inputs.source import Source
 from trajeval.inputs.table import Field
-from trajeval.inputs.values import as_lists
+from trajeval.inputs.values import as_ids, as_lists, as_numbers, member
 
 
 def probe(source: Source, column: str) -> Field:
@@ -35,7 +36,7 @@ def _inside(holds_ids: bool, cells: Any) -> Field:
         return Field("float", 0, "text")
     if several.any() or text_cells.is_bracketed(texts).any():
         try:
-            values = as_lists(values)[0]
+            values = as_lists(values, "integers")[0]
         except RowError:
             return Field("int", 1, "text")
     while isinstance(values, Ragged):
@@ -55,7 +56,7 @@ def mostly_repeats(lists: Ragged) -> bool:
     return len(real.values) > 0 and 2 * int(np.count_nonzero(real.repeats())) >= len(real.values)
 
 
-def struct_fields(source: Source, column: str, value_names: tuple[str, ...]) -> tuple[str, str]:
+def struct_roles(source: Source, column: str, value_names: tuple[str, ...]) -> tuple[Role, Role]:
     """The id field and the number field of a list of structs."""
     from trajeval.inputs.arrow import field_of
 
@@ -69,4 +70,6 @@ def struct_fields(source: Source, column: str, value_names: tuple[str, ...]) -> 
         raise InputError(
             f"{source.name}: the structs in {column!r} need one id and one {value_names[0]} field."
         )
-    return ids[0], values[0]
+    return Role.of(partial(member, ids[0], as_ids), column), Role.of(
+        partial(member, values[0], as_numbers), column
+    )

@@ -7,24 +7,25 @@ import numpy as np
 
 from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError, RowError, refuse, shown
-from trajeval.core.ids import NULL, Index
+from trajeval.core.ids import Index
 from trajeval.core.scores import widened
 from trajeval.inputs import names
-from trajeval.inputs.layouts.probe import mostly_repeats, probe, struct_fields
+from trajeval.inputs.layouts.probe import mostly_repeats, probe, struct_roles
 from trajeval.inputs.side import Role
 from trajeval.inputs.source import Source
 from trajeval.inputs.values import (
     as_ids,
-    as_numbers,
+    as_labels,
     each,
     id_lists,
     is_numeric,
-    member,
     number_lists,
     on_host,
+    side_by_side,
 )
 from trajeval.options import Options
 
+SET = "a set of labels"
 _FIX = "Choose with --truth-column"
 
 
@@ -38,6 +39,8 @@ def find_truth_column(source: Source, options: Options, separate: bool) -> str |
     if options.truth_column:
         return source.require(options.truth_column[0], "--truth-column")
     column = source.role(names.TRUTH, "the truth", _FIX)
+    if column is not None and separate and not probe(source, column).depth:
+        _refuse_flags(source, column, options)
     if column is None and separate:
         column = source.role(names.TRUTH_FALLBACK, "the truth", _FIX)
     if column is None and not source.named(["x"]):
@@ -52,20 +55,26 @@ def find_truth_column(source: Source, options: Options, separate: bool) -> str |
     return column
 
 
-def grade_column(source: Source, options: Options) -> str | None:
+def grade_column(source: Source, options: Options, ids: str = "") -> str | None:
+    """Beside a long table's `ids`, more names can mean a grade."""
     if len(options.truth_column) > 1:
         return source.require(options.truth_column[1], "--truth-column")
-    return source.role(names.GRADE, "the grades", "Choose with --truth-column IDS,GRADES")
+    more = ("score", "rel", "rating") if names.normal(ids) in names.ITEM and not options.truth_column else ()
+    return source.role(names.GRADE, "the grades", _FIX + " IDS,GRADES") or source.role(
+        more, "the grades", _FIX
+    )
 
 
-def sample_labels(source: Source, column: str) -> Array:
-    """Some true ids, if the column plainly holds ids."""
-    try:
-        found = source.peek(true_ids, column)
-    except InputError:
-        return np.zeros(0, np.int64)
-    ids: Array = found.values if isinstance(found, Ragged) else found
-    return ids[(ids != -1) & (ids != -100) & (ids != NULL)]
+def _refuse_flags(source: Source, column: str, options: Options) -> None:
+    """A label of 0 or 1 beside a location may say whether that location is true."""
+    items = [name for name in source.named(names.ITEM) if name != column]
+    if items and not options.truth_column and source.named(names.KEY):
+        labels, ids = (source.peek(as_labels, name).codes for name in (column, items[0]))
+        if np.isin(labels, (0, 1)).all() and not np.isin(ids, (0, 1)).all():
+            raise InputError(
+                f"{source.name}: {column!r} holds only 0 and 1, so it may grade {items[0]!r}. If so, pass "
+                f"--truth-column {items[0]},{column}; if it is the true location, --truth-column {column}."
+            )
 
 
 def true_ids(column: Any) -> Any:
@@ -87,7 +96,7 @@ def true_ids(column: Any) -> Any:
     cells = text_cells.unwrapped(arrow.ArrowColumn(texts))
     _refuse_loose(cells)
     if text_cells.is_bracketed(cells).any():
-        return id_lists(column, bare_text=True)
+        return id_lists(column)
     return as_ids(arrow.ArrowColumn(cells))
 
 
@@ -100,9 +109,9 @@ def _refuse_loose(cells: Any) -> None:
     refuse(loose, lambda row: f"{shown(cells[row].as_py())} is neither one id nor a whole list. {fix}")
 
 
-def _marked(part: str, vocab: Index | None, base: int, width: int | None, column: Any) -> Ragged:
+def _marked(part: str, vocab: Index | None, base: int, width: int | None, *columns: Any) -> Ragged:
     """The ids or the grades of the positive entries of a matrix with one column per location."""
-    lists = number_lists(column)
+    lists = number_lists(side_by_side(*columns))
     if width is not None:
         refuse(lists.lengths != width, f"a truth matrix must have the scores' {width:,} columns.")
     grades = widened(lists.values)
@@ -114,8 +123,16 @@ def _marked(part: str, vocab: Index | None, base: int, width: int | None, column
     marked = Ragged(grades[flat], np.searchsorted(flat, lists.offsets))
     if part == "grades":
         return marked
-    columns = flat - marked.spread(lists.offsets[:-1])
-    return marked.holding(columns + base if vocab is None else vocab.codes[columns])
+    slots = flat - marked.spread(lists.offsets[:-1])
+    return marked.holding(slots + base if vocab is None else vocab.codes[slots])
+
+
+def graded_matrix(columns: list[str], vocab: Index | None, base: int, width: int | None) -> TruthLayout:
+    width = width if vocab is None else len(vocab)
+    roles = {
+        part: Role.of(partial(_marked, part, vocab, base, width), *columns) for part in ("truth", "grades")
+    }
+    return TruthLayout("a grade per location", roles)
 
 
 def _holds_grades(source: Source, column: str, kind: str, width: int | None, options: Options) -> bool:
@@ -125,19 +142,23 @@ def _holds_grades(source: Source, column: str, kind: str, width: int | None, opt
     lists = source.peek(lambda cells: each(widened, number_lists(cells)), column)
     if lists.width is None or lists.width < 2:
         return False
-    values, repeats = lists.values, mostly_repeats(lists)
-    flags = bool(((values == 0) | (values == 1)).all())
-    if lists.width == width and (values != np.floor(values))[~np.isnan(values)].any():
+    values, padding = lists.values, np.isin(lists.values, (-1, -100))
+    fractional = (values > np.floor(values)).any()
+    if lists.width == width and fractional and values.all():
+        raise InputError(
+            f"{source.name}: this looks like scores, not a truth. If a glob matched it, put the glob in quotes; "
+            "if these are grades, pass --truth-kind grades."
+        )
+    if lists.width == width and (fractional or not padding.any()):
         return True
-    if lists.width == width and not np.isin(values, (-1, -100)).any():
-        return True
-    if width is None and flags and lists.width > 2:
+    if width is None and lists.width > 2 and np.isin(values, (0, 1)).all():
         return True
     zeros = np.mean(lists.count(values == 0) > 1) > 0.05 and "0" not in options.ignore_label
-    if (repeats and lists.width == width) or zeros:
-        scores = "" if width in (None, lists.width) else f", but the scores have {width:,}"
+    leading = (np.diff(padding.reshape(-1, lists.width).astype(np.int8)) < 0).any()
+    if zeros or (lists.width == width and (leading or mostly_repeats(lists))):
+        scores = "" if width in (None, lists.width) else f", and the scores have {width:,}"
         raise InputError(
-            f"{source.name}: the truth has {lists.width:,} columns{scores}, and repeats values within a row. "
+            f"{source.name}: the truth has {lists.width:,} columns{scores}; it is unlike ids padded with -1. "
             "For a grade per location pass --truth-kind grades; for ids padded with 0, --ignore-label 0; "
             "for other ids, --truth-kind ids."
         )
@@ -148,50 +169,35 @@ def truth_layout(
     source: Source, column: str, options: Options, width: int | None, vocab: Index | None, sequences: bool
 ) -> TruthLayout:
     """`width` and `vocab` describe the score columns, if the predictions have any."""
-    field, grades = probe(source, column), grade_column(source, options)
+    field, grades = probe(source, column), grade_column(source, options, column)
+    if sequences and field.depth != 1:
+        raise InputError(f"{source.name}: sequences need one label per step, in the shape (batch, steps).")
     if sequences:
-        if field.depth != 1:
-            raise InputError(
-                f"{source.name}: sequences need one label per step, in the shape (batch, steps)."
-            )
         return TruthLayout("one label per step", {"truth": Role.of(id_lists, column)})
     if field.depth > 1:
         raise InputError(
             f"{source.name}: the truth has {field.depth + 1} dimensions, but can have at most 2."
         )
     if field.kind == "struct" and field.depth:
-        ids, values = struct_fields(source, column, (*names.GRADE, "score"))
-        roles = {"truth": partial(member, ids, as_ids), "grades": partial(member, values, as_numbers)}
-        return TruthLayout("graded", {name: Role.of(convert, column) for name, convert in roles.items()})
+        ids, values = struct_roles(source, column, (*names.GRADE, "score"))
+        return TruthLayout("graded", {"truth": ids, "grades": values})
     if grades is not None and grades != column:
-        roles_ = {
-            "truth": Role.of(partial(id_lists, bare_text=True), column),
-            "grades": Role.of(number_lists, grades),
-        }
-        if field.depth:
-            return TruthLayout("graded", roles_)
-        return TruthLayout("graded long table", roles_ | {"truth": Role.of(true_ids, column)}, long=True)
+        ids = Role.of(id_lists if field.depth else true_ids, column)
+        roles = {"truth": ids, "grades": Role.of(number_lists, grades)}
+        return TruthLayout("graded" if field.depth else "graded long table", roles, long=not field.depth)
     if field.depth and _holds_grades(source, column, field.kind, width, options):
-        width = len(vocab) if vocab is not None else width
-        parts = {
-            part: partial(_marked, part, vocab, options.label_base, width) for part in ("truth", "grades")
-        }
-        return TruthLayout(
-            "a grade per location", {part: Role.of(pick, column) for part, pick in parts.items()}
-        )
+        return graded_matrix([column], vocab, options.label_base, width)
     if field.depth and source.first.headerless:
         if not options.truth_kind:
             raise InputError(
                 f"{source.name}: it has several columns and no header. Add one that names the 'label' column, "
                 "or pass --truth-kind ids if each line is a set of true ids."
             )
-        return TruthLayout("a set of labels", {"truth": Role.of(id_lists, column)})
-    if field.depth and (
-        source.fields[column].depth == 0 or isinstance(source.peek(true_ids, column), Ragged)
-    ):
-        return TruthLayout("a set of labels", {"truth": Role.of(_true_sets, column)})
+        return TruthLayout(SET, {"truth": Role.of(id_lists, column)})
+    if field.depth and (not source.fields[column].depth or isinstance(source.peek(true_ids, column), Ragged)):
+        return TruthLayout(SET, {"truth": Role.of(_true_sets, column)})
     return TruthLayout(
-        "one label", {"truth": Role.of(_one_label, column)}, long=names.normal(column) in names.ITEM
+        "one label", {"truth": Role.of(_one_label, column)}, names.normal(column) in names.ITEM
     )
 
 
