@@ -10,9 +10,10 @@ import pytest
 import trajeval
 from trajeval.core.pool import Pool
 from trajeval.inputs.arrow import to_arrow
-from trajeval.inputs.containers import parquet, parquet_pages
+from trajeval.inputs.containers import parquet, parquet_pages, thrift
 from trajeval.inputs.source import Source
 from trajeval.inputs.table import Request
+from trajeval.inputs.values import as_lists
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +40,9 @@ def lists(lengths, dtype="f4", distinct=10**6):
 
 def ours(name):
     with Pool(2) as pool:
-        frames = list(Source.of(name, "").frames(Request(("v", "n")), pool))
+        frames = list(Source.of(name, "").frames(Request(("v", "n"), scores=("v",)), pool))
+    for frame in frames:
+        frame.columns["v"] = as_lists(frame.columns["v"])[0]
     return [
         row
         for frame in frames
@@ -78,6 +81,9 @@ WRITERS = {
     "version 1": lambda table: pq.write_table(
         table, "f.parquet", data_page_size=900, data_page_version="1.0", write_batch_size=64
     ),
+    "bare": lambda table: pq.write_table(
+        table, "f.parquet", data_page_size=900, write_batch_size=64, compression="none", use_dictionary=False
+    ),
     "polars": lambda table: pl.from_arrow(table).write_parquet("f.parquet", data_page_size=900),
     "duckdb": lambda table: duckdb.from_arrow(table).write_parquet("f.parquet"),
 }
@@ -86,6 +92,7 @@ SHAPES = {
     "single": [1] * 300,
     "longer than a page": [3000] * 4,
     "lengths that cancel out": [20] * 100 + [19, 21] + [20] * 100,
+    "long rows that cancel out": [200] * 10 + [199, 201] + [200] * 10,
     "ragged": np.random.default_rng(1).integers(1, 40, 300).tolist(),
 }
 
@@ -123,7 +130,7 @@ def test_encodings(dtype, encoding):
 
 def test_rows_that_span_pages(fallbacks, monkeypatch):
     """Few writers split a row, so these pages are made by hand: 6 rows of 7 values, 5 values to a page."""
-    write, Long = parquet_pages.thrift.write, parquet_pages.Long
+    write, Long = thrift.write, thrift.Long
     values, pages = np.arange(42, dtype="<f4"), b""
     for at in range(0, 42, 5):
         some = values[at : at + 5]

@@ -1,7 +1,5 @@
 """Long tables: from one line per (key, location) to one row per key."""
 
-import pickle
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -40,6 +38,9 @@ def whole_keys(frames: Iterable[Frame], keys: int) -> Iterator[Frame]:
 
 def regrouped(frames: Iterable[Frame], keys: int, buckets: int) -> Iterator[Frame]:
     """The lines, dealt by key into buckets that wait on disk and are read back one at a time."""
+    import pickle
+    import tempfile
+
     places: list[list[int]] = [[] for _ in range(buckets)]
     with tempfile.SpooledTemporaryFile(1 << 26) as spill:
         for frame in frames:

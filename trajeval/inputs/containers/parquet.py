@@ -195,10 +195,11 @@ class Parquet(ArrowTable):
         (name,) = request.columns
         leaf, done = self._leaves[name][0], 0
         chunk, kind = self._footer.row_group(group).column(leaf), self.schema.field(name).type
+        described, rows = self._leaf_schema.column(leaf), self._rows_in(group)
         try:
-            for lists in ListPages(
-                self.file, chunk, self._leaf_schema.column(leaf), kind, self._rows_in(group)
-            ).lists(pool):
+            for lists in ListPages(self.file, chunk, described, kind, rows, request.scores == (name,)).lists(
+                pool
+            ):
                 yield Frame({name: lists}, len(lists))
                 done += len(lists)
         except Unproven:
