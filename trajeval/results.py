@@ -51,10 +51,10 @@ class Presentable:
         renderer = import_module(f"trajeval.render.{format}")
         if format == "table":
             renderer.write(self._page(percent, digits, _MOST_SLICES_SHOWN), stream)
+        elif format == "json":
+            stream.writelines(renderer.render(self._data))
         else:
-            stream.write(
-                renderer.render(self._data if format in ("json", "csv") else self._page(percent, digits))
-            )
+            stream.write(renderer.render(self._data if format == "csv" else self._page(percent, digits)))
 
     def _page(
         self, percent: bool = False, digits: int | None = None, most_slices: int | None = None

@@ -206,6 +206,15 @@ def test_a_run_imports_only_what_it_needs(samples, arguments, unwanted):
     assert done.returncode == 0 and "numpy" in loaded and not loaded & set(unwanted.split())
 
 
+def test_the_real_process_gives_the_librarys_statistics(samples):
+    """It loads only the compiled part of SciPy."""
+    done = process("compare", "preds.parquet", "preds_b.parquet", "--truth", "truth.parquet", "--json")
+    assert (
+        json.loads(done.stdout)
+        == trajeval.compare("preds.parquet", "preds_b.parquet", truth="truth.parquet").to_dict()
+    )
+
+
 HOSTILE = ["=1+1", "[red]x[/]", "\x1b[2Ja", "a|b*c*<i>", "50%_&#$~^\\{}", "@team"]
 
 

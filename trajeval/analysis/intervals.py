@@ -56,7 +56,10 @@ def estimate(cells: Cells, design: Design, by: Sequence[str]) -> Estimate:
     total, own = slices.sum(units.rows), slices.index()
     mean = slices.sum(units.sums) / total
     others = np.where(slices.sizes[own] > 1, total[own] - units.rows, np.nan)
-    shifts = (units.sums - units.rows * mean[:, own]) / others
-    error = np.sqrt((slices.sizes - 1) / slices.sizes * slices.sum(shifts * shifts))
+    shifts = mean.take(own, axis=1)  # in place from here, as this is as large as the tallies
+    shifts *= units.rows
+    shifts -= units.sums
+    shifts /= others
+    error = np.sqrt((slices.sizes - 1) / slices.sizes * slices.sum(np.square(shifts, out=shifts)))
     freedom = total.astype(np.float64) ** 2 / slices.sum(units.rows.astype(np.float64) ** 2) - 1
     return Estimate(slices.keys, mean, error, freedom, slices.sizes)

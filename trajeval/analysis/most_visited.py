@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trajeval.analysis.history import History, Timeline
+from trajeval.analysis.history import History, Timeline, search
 from trajeval.core.arrays import Array, Ragged, offsets_of, spans
 from trajeval.core.predictions import matches
 
-CHUNK_ROWS = 1 << 14  # row numbers within a chunk fit 16 bits, which numpy sorts by radix
+CHUNK_ROWS = 1 << 15  # row numbers within a chunk fit 16 bits, which numpy sorts by radix
 
 
 class Listing(NamedTuple):
@@ -52,27 +52,33 @@ class MostVisited:
     """`groups` has one entry per visit and `asked` one per row; -1 is no group."""
 
     def __init__(self, history: History, groups: Array, asked: Array, moments: Array, depth: int) -> None:
+        # Only visits that some row of their group looks back on matter.
+        earliest, latest = np.full((2, max(groups.max(), asked.max()) + 2), [[len(history)], [0]], np.int32)
+        np.maximum.at(latest, asked, moments.astype(np.int32))
+        latest[-1] = 0
+        kept = np.flatnonzero(np.arange(len(history), dtype=np.int32) < latest[groups]).astype(np.int32)
+        groups, place, moments, span = groups[kept], history.place[kept], search(kept, moments), len(kept) + 1
+        np.minimum.at(earliest, asked, moments.astype(np.int32))
         self.history, self.asked, self.moments = history, asked, moments
-        span = len(history) + 1
-        self._visits = Timeline(history.pair(groups, history.place))
-        events, counts = self._visits.events(), self._visits.ordinals()
-        until, nth = np.empty((2, len(history)), np.int32)
-        until[events] = np.where(np.append(counts[1:], 1) > 1, np.roll(events, -1), span)
-        nth[events] = counts
-        self._levels = int(counts.max()) + 2
-        self._reached = reached = Timeline(groups.astype(np.int64) * self._levels + nth)
-        del events, counts
 
-        # When `depth` places of a group have reached each count.
+        self._visits = Timeline(history.pair(groups, place))
+        events, counts = self._visits.events(), self._visits.ordinals()
+        until, nth = np.empty((2, len(kept)), np.int32)
+        until[events] = np.where(np.roll(counts, -1) > 1, np.roll(events, -1), span)
+        nth[events] = counts
+        self._levels = int(counts.max(initial=0)) + 2
+        del events, counts, kept
+        self._reached = reached = Timeline(groups.astype(np.int64) * self._levels + nth)
+
+        # When `depth` places of a group have reached each count, and so have passed the one before.
         events, sizes = reached.events(), np.diff(reached.starts)
-        crowded = np.where(
-            sizes >= depth, events[np.minimum(reached.starts[:-1] + depth - 1, len(events) - 1)], span
-        )
-        passed = np.append(np.where(np.diff(reached.kinds) == 1, crowded[1:], span), span).astype(np.int32)
-        listed = (reached.ordinals() <= max(100, 2 * depth)) & (groups[events] >= 0)
+        crowded = np.where(sizes >= depth, events.take(reached.starts[:-1] + depth - 1, mode="clip"), span)
+        passed = np.where(np.roll(reached.kinds, -1) - reached.kinds == 1, np.roll(crowded, -1), span)
+        listed = reached.ordinals() <= max(100, 2 * depth)
         events = events[listed]
         ends = np.minimum(until[events], np.repeat(passed, sizes)[listed])
-        events, ends = events[ends > events], ends[ends > events]
+        live = (ends > events) & (ends >= earliest[groups[events]])
+        events, ends = events[live], ends[live]
 
         stamps = asked * span + moments
         order = np.argsort(stamps)
@@ -83,14 +89,13 @@ class MostVisited:
         live = np.flatnonzero(last > first)
         live = live[np.argsort(-nth[events[live]], kind="stable")]
         self._first, self._last = first[live], last[live]
-        self._place, self._count = history.place[events[live]], nth[events[live]]
+        self._place, self._count = place[events[live]], nth[events[live]]
 
     def top(self, rows: Array, *named: Ragged) -> Listing:
         """At most CHUNK_ROWS rows. Any place in `named` that belongs to a row's last tie is listed."""
         by_position = np.argsort(self._position[rows])
-        before = np.zeros(len(self.asked) + 1, np.int32)
-        before[self._position[rows] + 1] = 1
-        before = np.cumsum(before, dtype=np.int32).astype(np.uint16)
+        gaps = np.diff(self._position[rows[by_position]], prepend=-1, append=len(self.asked))
+        before = np.repeat(np.arange(len(rows) + 1, dtype=np.uint16), gaps)
         first, last = before.take(self._first), before.take(self._last)
         live = np.flatnonzero(last > first)
         lengths = (last[live] - first[live]).astype(np.int64)

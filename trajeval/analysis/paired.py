@@ -112,5 +112,5 @@ class Paired:
         tested = np.stack([result.mean, *result.interval(self.options.confidence), p_values, clusters])
         counted = np.stack([up, signs.rows - up - down, down])
         if slicing is not None:
-            tested, counted = slicing.arrange(result.keys, tested), slicing.arrange(signs.keys, counted)
+            tested, counted = slicing.arrange(result.keys, tested) + slicing.arrange(signs.keys, counted)
         return np.concatenate([tested, counted])

@@ -70,10 +70,13 @@ class Slicing:
         keys = (self._buckets[at](key) if at in self._buckets else key for at, key in enumerate(cells.keys))
         return cells._replace(keys=tuple(keys))
 
-    def arrange(self, keys: Sequence[Labels], values: Array) -> Array:
-        """Values along the last axis, in this order of slices; NaN for a slice that has none."""
-        arranged = np.full((*values.shape[:-1], len(self)), np.nan)
-        arranged[..., self._index.find(combine([key.codes for key in keys]))] = values
+    def arrange(self, keys: Sequence[Labels], *tables: Array) -> list[Array]:
+        """Tables with a column per key, in this order of slices; NaN for a slice that has none."""
+        column = np.full(len(self), -1)
+        column[self._index.find(combine([key.codes for key in keys]))] = np.arange(len(keys[0]))
+        arranged = [table.take(column, axis=-1).astype(np.float64, copy=False) for table in tables]
+        for table in arranged:
+            table[..., column < 0] = np.nan
         return arranged
 
     @lazy

@@ -13,7 +13,7 @@ from trajeval.core.arrays import Array
 from trajeval.core.cells import Cells
 from trajeval.core.geo import Places
 from trajeval.core.metrics import Measure
-from trajeval.core.tally import Classes, Design, Family, Means
+from trajeval.core.tally import Classes, Covered, Design, Family, Means
 
 SCHEMA = 1
 Interval = tuple[float, float] | None
@@ -117,22 +117,23 @@ class Reading(NamedTuple):
         nothing = np.full(1 if slicing is None else len(slicing), np.nan)
         found: dict[Measure, Values] = {}
         for family, cells in tallies:
-            covers = family.measures[0].metric.basis == "coverage" if family.measures else False
-            columns = (
-                np.stack([[nothing] * len(family.measures)] * 3) if family.measures else np.zeros((3, 0, 0))
-            )
-            if cells is not None and family.measures:
+            if not family.measures:
+                continue
+            columns = [np.tile(nothing, (len(family.measures), 1))] * 3
+            if cells is not None:
                 result = self._estimate(
                     family, cells if slicing is None else slicing.bucket(cells), slicing is not None
                 )
-                bounds = (
-                    (result.mean * np.nan,) * 2 if result.error is None else result.interval(self.confidence)
-                )
-                columns = np.stack([result.mean, *bounds])
-                columns = columns if slicing is None else slicing.arrange(result.keys, columns)
-            if covers:
+                known = [result.mean, *(() if result.error is None else result.interval(self.confidence))]
+                columns[: len(known)] = known if slicing is None else slicing.arrange(result.keys, *known)
+            if isinstance(family, Covered):  # a slice that predicts nothing covers nothing
                 columns[0] = np.nan_to_num(columns[0])
-            found.update({measure: Values(*columns[:, at]) for at, measure in enumerate(family.measures)})
+            found.update(
+                {
+                    measure: Values(*(column[at] for column in columns))
+                    for at, measure in enumerate(family.measures)
+                }
+            )
         for measure in measures:
             if combine := measure.metric.combine:
                 found[measure] = Values(

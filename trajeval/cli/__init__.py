@@ -11,43 +11,16 @@ from typing import Any
 OK, GATE_FAILED, BAD_INPUT, BUG, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 3, 130, 141
 
 
-class _WithoutPandas:
-    """pyarrow imports pandas if it can, which takes longer than a usual run."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("trajeval runs without pandas", name=name)
-
-
 def main() -> None:
-    """The process's entry point. Start-up is most of a usual run, so it skips what no run needs."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin beside ours
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        sys.meta_path.insert(0, _WithoutPandas())
-    gc.disable()
-    import trajeval.options  # noqa: F401
+    """The process's entry point."""
+    from trajeval.cli.process import prepare
 
-    _keep_freed_memory()
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    prepare(sys.argv[1:])
     code = run(sys.argv[1:])
     if code in (BAD_INPUT, PIPE_CLOSED):  # what could not be written must not be tried again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     gc.freeze()
     sys.exit(code)
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc returns each chunk's arrays to the system, and the next chunk faults them in again."""
-    import ctypes
-
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(-3, 1 << 25)  # M_MMAP_THRESHOLD
-        mallopt(-1, 1 << 26)  # M_TRIM_THRESHOLD
 
 
 def dispatch(command: str, paths: Sequence[str], given: dict[str, Any]) -> int:

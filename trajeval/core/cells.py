@@ -28,6 +28,8 @@ class Groups:
 
     def sum(self, values: Array, through: Array | None = None) -> Array:
         """Sum along the last axis. With `through`, entry i has the values at `through[i]`."""
+        if len(self) == 1 and through is None:
+            return np.asarray(values.sum(axis=-1, keepdims=True))
         ordered = np.take(values, self.order if through is None else through[self.order], axis=-1)
         if len(self) == len(self.order):
             return ordered

@@ -15,7 +15,7 @@ def count_by_columns(
     """One pass finds the true scores, and usually their places too. Else a second one adds up counts."""
     one_each = np.array_equal(row, np.arange(len(scores)))
     shallow = one_each and 8 * depth <= scores.shape[1] and 16 * depth * len(scores) <= _MOST_KEPT
-    leaders = _Leaders(depth) if shallow else None
+    leaders = _Leaders(depth, scores.shape[1]) if shallow else None
     by_column = np.argsort(column)
     ascending, targets = column[by_column], None
     for columns, block in scores.read(None if leaders else np.flatnonzero(np.bincount(column))):
@@ -43,7 +43,8 @@ def count_by_columns(
 class _Leaders:
     """Each row's scores above a rising floor, which more than `depth` of its scores are known to reach."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, width: int) -> None:
+        self.rises_until = width // 4  # after that, raising the floor costs more than it saves
         self.depth, self.groups, self.seen = depth, 3 * depth + 2, 0
         self.kept: list[tuple[Array, Array]] = []
 
@@ -53,14 +54,15 @@ class _Leaders:
             lowest = -np.inf if columns.dtype.kind == "f" else np.iinfo(columns.dtype).min
             self.maxima = np.full((self.groups, columns.shape[1]), lowest, columns.dtype)
             self.floor = self.maxima[0].copy()
-        for at, scores in enumerate(columns, self.seen):
-            best = self.maxima[at % self.groups]
-            np.maximum(best, scores, out=best)
         before, self.seen = self.seen, self.seen + len(columns)
-        if before.bit_length() < self.seen.bit_length():
-            self.floor = np.sort(np.ascontiguousarray(self.maxima.T), axis=1)[:, -1 - self.depth].copy()
+        if before < self.rises_until:
+            for at, scores in enumerate(columns, before):
+                best = self.maxima[at % self.groups]
+                np.maximum(best, scores, out=best)
+            if before.bit_length() < self.seen.bit_length() or self.seen >= self.rises_until:
+                self.floor = np.sort(np.ascontiguousarray(self.maxima.T), axis=1)[:, -1 - self.depth].copy()
         flat = np.flatnonzero(columns > self.floor)
-        self.kept.append(((flat % columns.shape[1]).astype(np.int32), columns.ravel()[flat]))
+        self.kept.append((flat.astype(np.uint32) % np.uint32(columns.shape[1]), columns.ravel()[flat]))
         return sum(len(rows) for rows, _ in self.kept) <= _MOST_KEPT
 
     def places(self, targets: Array) -> tuple[Array, Array] | None:

@@ -82,7 +82,8 @@ class Index:
 
     def _slots(self, codes: Array) -> Array:
         if self._dense:  # codes out of range wrap to large numbers, and land on the last, empty slot
-            slots = np.minimum((codes - self._low).view(np.uint64), np.uint64(len(self._table) - 1))
+            slots = (codes - self._low).view(np.uint64)
+            np.minimum(slots, np.uint64(len(self._table) - 1), out=slots)
         else:
             slots = mix(codes).view(np.uint64) >> np.uint64(64 - self._bits)
         return np.asarray(slots).view(np.int64)
@@ -90,7 +91,7 @@ class Index:
     def find(self, codes: Array) -> Array:
         """The position of each code, or -1."""
         slots = self._slots(codes)
-        found: Array = self._table[slots].astype(np.int64)
+        found: Array = self._table.take(slots).astype(np.int64)
         if self._dense:
             return found
         waiting = np.flatnonzero((found >= 0) & (self.codes[found] != codes))

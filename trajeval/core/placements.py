@@ -41,6 +41,33 @@ def sum_over_ranks(weight: Weight, above: Array, count: Array) -> Array:
     return np.asarray(total)
 
 
+def stand_ins(batch: Batch, depth: int) -> tuple[Batch, Array]:
+    """A few rows that stand in for all of a batch, and the stand-in of each of its rows.
+
+    With one true location a row's values depend on two counts, which take few distinct values.
+    """
+    if batch.truth.ids.width != 1:
+        return batch, np.arange(len(batch))
+    codes = batch.above + 1
+    radix = int(codes.max()) + 1
+    if radix > depth + 1:
+        codes *= codes <= depth
+        radix = depth + 1
+    if batch.tied.any():
+        codes += batch.tied * (codes > 0) * radix
+    elif radix <= 64:
+        return _stand_ins(np.arange(radix), radix), codes
+    if codes.max() < 4 * len(codes):
+        seen = np.bincount(codes) > 0
+        return _stand_ins(np.flatnonzero(seen), radix), (np.cumsum(seen) - 1)[codes]
+    distinct, stand_in = np.unique(codes, return_inverse=True)
+    return _stand_ins(distinct, radix), stand_in
+
+
+def _stand_ins(codes: Array, radix: int) -> Batch:
+    return Batch(Truth(Ragged.of(codes[:, None])), codes % radix - 1, codes // radix)
+
+
 class Placements:
     """The true locations that can rank within `depth`, ordered by row and rank, under one tie rule."""
 
@@ -66,26 +93,6 @@ class Placements:
             if ties == "pessimistic":
                 self.above += self.span - groups.spread(groups.lengths)
             self.span = np.ones_like(self.span)
-
-    @staticmethod
-    def distinct(batch: Batch, depth: int, ties: str) -> tuple["Placements", Array]:
-        """Placements of a few stand-in rows, and the stand-in of each row of the batch.
-
-        With one true location a row's values depend on two counts, which take few distinct values.
-        """
-        if batch.truth.ids.width != 1:
-            return Placements(batch.truth, batch.above, batch.tied, depth, ties), np.arange(len(batch))
-        near = (batch.above >= 0) & (batch.above < depth)
-        codes = (batch.above + 1) * near
-        radix = int(codes.max()) + 1
-        codes += batch.tied * near * radix
-        if codes.max() < 4 * len(codes):
-            seen = np.bincount(codes) > 0
-            distinct, stand_in = np.flatnonzero(seen), (np.cumsum(seen) - 1)[codes]
-        else:
-            distinct, stand_in = np.unique(codes, return_inverse=True)
-        truth = Truth(Ragged.of(distinct[:, None]))
-        return Placements(truth, distinct % radix - 1, distinct // radix, depth, ties), stand_in
 
     @lazy
     def _groups(self) -> Ragged:

@@ -68,7 +68,7 @@ def _first_slots(ids: Ragged, truth: Ragged) -> Array:
 
 def _low_bits(ids: Ragged) -> Array | None:
     """Short lists of one length as (slots, rows) of 16 bits. Comparing these settles most rows fast."""
-    if not ids.width or ids.width > 32:
+    if not ids.width or ids.width > 64:
         return None
     slots, matrix = np.empty((ids.width, len(ids)), np.uint16), ids.matrix()
     step = 2**16 // ids.width  # rows that stay in cache while each slot is read
@@ -170,15 +170,13 @@ def _rows_with_repeats(ids: Ragged, slots: Array | None) -> Array:
     suspects = np.arange(len(ids))
     if slots is not None:
         # Each slot against the half of the others that follow it, going round.
-        width, half = len(slots), len(slots) // 2
-        ring = np.concatenate([slots[1:], slots[:half]])
-        later = np.lib.stride_tricks.as_strided(
-            ring, (half, width, len(ids)), (ring.strides[0], *ring.strides)
-        )
-        same = (later == slots).any(axis=(0, 1))
+        width, same = len(slots), np.zeros(slots.shape, bool)
+        ring = np.concatenate([slots, slots[: width // 2]])
+        for gap in range(1, width // 2 + 1):
+            same |= ring[gap : gap + width] == slots
         if not same.any():
             return suspects[:0]
-        suspects = np.flatnonzero(same)
+        suspects = np.flatnonzero(same.any(axis=0))
         ids = ids[suspects]
     ordered = ids.sorted()
     repeated = np.flatnonzero(ordered.repeats())

@@ -9,7 +9,7 @@ from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError
 
 BFLOAT16 = np.dtype([("bfloat16", "<u2")])
-BLOCK_BYTES = 1 << 21  # a block and its masks stay in cache
+BLOCK_BYTES = 3 << 20  # a block and its masks stay in cache
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:

@@ -13,7 +13,7 @@ from trajeval.core.cells import CellAggregator, Cells
 from trajeval.core.geo import Places
 from trajeval.core.ids import NULL, Index, Labels, is_padding
 from trajeval.core.metrics import Measure
-from trajeval.core.placements import Placements
+from trajeval.core.placements import Placements, stand_ins
 
 _WORTH_PREPARING = 16_384  # rows plus true locations; smaller batches wait for company
 
@@ -41,18 +41,15 @@ class Means(CellAggregator):
 
     def __init__(self, measures: Sequence[Measure], design: Design, ties: str, places: Places | None) -> None:
         self.measures, self.design, self.ties, self.places = list(measures), design, ties, places
+        self._last: tuple[Any, Array] = None, np.zeros(0)
 
     def values(self, batch: Batch) -> tuple[Array, Array]:
         """Row values as (measures, stand-ins), and each row's stand-in; -1 for a row that is left out."""
         basis = self.measures[0].metric.basis if self.measures else "ranks"
         if basis == "ranks":
             depth = max((measure.k for measure in self.measures), default=1)
-            placed, stand_in = Placements.distinct(batch, depth, self.ties)
-            values = np.empty((len(self.measures), placed.rows))
-            for column, measure in zip(values, self.measures, strict=True):
-                assert measure.metric.row_values
-                column[:] = measure.metric.row_values(placed, measure.k)
-            return values, stand_in
+            few, stand_in = stand_ins(batch, depth)
+            return self._ranked_values(few, depth, repeats=few is not batch), stand_in
         assert self.places and batch.top is not None
         cuts = {measure.k for measure in self.measures}
         nearest = {k: self.places.nearest(batch.truth.ids, batch.top.head(k)) for k in cuts}
@@ -61,6 +58,19 @@ class Means(CellAggregator):
             radii = np.array([[measure.radius] for measure in self.measures])
             return (metres <= radii).astype(np.float64), np.arange(len(batch))
         return metres, np.where(np.isfinite(metres).all(axis=0), np.arange(len(batch)), -1)
+
+    def _ranked_values(self, batch: Batch, depth: int, repeats: bool) -> Array:
+        """With `repeats`, the rows are stand-ins, which batch after batch tend to be the same."""
+        key, (known, values) = repeats and (batch.above.tobytes(), batch.tied.tobytes()), self._last
+        if key and key == known:
+            return values
+        placed = Placements(batch.truth, batch.above, batch.tied, depth, self.ties)
+        values = np.empty((len(self.measures), placed.rows))
+        for column, measure in zip(values, self.measures, strict=True):
+            assert measure.metric.row_values
+            column[:] = measure.metric.row_values(placed, measure.k)
+        self._last = (key, values) if key else self._last
+        return values
 
     def cells(self, batch: Batch) -> Cells:
         values, stand_in = self.values(batch)
@@ -131,15 +141,16 @@ class Census(Aggregator[Batch, Counter[str], Counter[str]]):
         self.depth, self.early, self.zero = depth, early, Counter()
 
     def prepare(self, item: Batch) -> Counter[str]:
-        ranked = item.above >= 0
-        near = ranked & (item.above < self.depth)
+        above = item.above.view(np.uint64)  # so that an unranked location is beyond any depth
+        near, any_ties = above < self.depth, item.tied.any()
+        middle = above + item.tied.view(np.uint64) // 2 if any_ties else above
         counts = Counter(
             rows=len(item),
             digest=int(item.truth.hashes().view(np.uint64).sum()),
-            tied_rows=int(np.count_nonzero(item.truth.ids.count(near & (item.tied > 0)))),
-            true_locations=len(ranked),
-            ranked=int(np.count_nonzero(ranked)),
-            early_hits=int(np.count_nonzero(near & (item.above + item.tied // 2 < self.early))),
+            tied_rows=int(np.count_nonzero(item.truth.ids.count(near & (item.tied > 0)))) if any_ties else 0,
+            true_locations=len(above),
+            ranked=int(np.count_nonzero(item.above >= 0)),
+            early_hits=int(np.count_nonzero(near & (middle < self.early))),
         )
         return counts + item.counts
 

@@ -1,6 +1,7 @@
 """Between Arrow and numpy, through buffers: pyarrow's own conversions would import pandas."""
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -69,12 +70,17 @@ def is_number(kind: Any) -> bool:
     return bool(_TYPES.is_integer(kind) or _TYPES.is_floating(kind))
 
 
+@cache
 def dtype_of(kind: Any) -> np.dtype[Any]:
     letter = "f" if _TYPES.is_floating(kind) else "u" if _TYPES.is_unsigned_integer(kind) else "i"
     return np.dtype(f"{letter}{kind.bit_width // 8}")
 
 
 def field_of(kind: Any) -> Field:
+    return _field_of(kind) if isinstance(kind, pa.BaseExtensionType) else _known_field(kind)
+
+
+def _field_of(kind: Any) -> Field:
     name, depth = str(kind), 0
     while True:
         if isinstance(kind, pa.FixedShapeTensorType):
@@ -98,6 +104,9 @@ def field_of(kind: Any) -> Field:
         "time": _TYPES.is_temporal(kind),
     }
     return Field(next((word for word, holds in tests.items() if holds), "other"), depth, name)
+
+
+_known_field = lru_cache(maxsize=256)(_field_of)  # extension types need not be hashable
 
 
 def to_numpy(array: Any) -> Array:
@@ -153,10 +162,16 @@ def with_nulls(array: Any, null: Array) -> Any:
     return array.take(to_arrow(np.arange(len(array)), null)) if null.any() else array
 
 
+def one_piece(array: Any) -> Any:
+    """`combine_chunks` would copy even a single chunk."""
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
 def from_arrow(array: Any) -> Any:
     """An Arrow array as a column of a frame. A null list becomes a list of one null."""
-    if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    array = one_piece(array)
     kind = array.type
     if is_number(kind) or _TYPES.is_boolean(kind):
         return ArrowColumn(array) if array.null_count else to_numpy(array)

@@ -1,13 +1,15 @@
 """JSON: unrounded, with no NaN and no time stamp, and keys in a fixed order."""
 
 import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from operator import add
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from trajeval.analysis.summary import SCHEMA, Summary
 from trajeval.core.arrays import Array
+from trajeval.core.ids import combine
 
 if TYPE_CHECKING:
     from trajeval.analysis.comparison import Contrast
@@ -42,57 +44,76 @@ def document(
     )
 
 
-class _Lines(list[str]):
-    """A list whose items are JSON already."""
+class _Lines(NamedTuple):
+    """A list whose items are JSON already, each in two pieces."""
+
+    heads: list[str]
+    tails: list[str]
 
 
-def render(result: "Summary | Contrast") -> str:
-    return _dump(document(result, _slice_lines), "") + "\n"
+def render(result: "Summary | Contrast") -> Iterator[str]:
+    yield from _dump(document(result, _slice_lines), "")
+    yield "\n"
 
 
-def _dump(value: Any, indent: str) -> str:
+def _dump(value: Any, indent: str) -> Iterator[str]:
     """Objects with a line per key; the items of a list, which can be many, with a line each."""
     inner = indent + "  "
     if isinstance(value, dict) and value:
-        lines = [f"{json.dumps(key)}: {_dump(item, inner)}" for key, item in value.items()]
+        for at, (key, item) in enumerate(value.items()):
+            yield f"{',' if at else '{'}\n{inner}{json.dumps(key)}: "
+            yield from _dump(item, inner)
+        yield f"\n{indent}}}"
     elif isinstance(value, _Lines):
-        lines = value
+        for at in range(0, len(value.heads), 500):
+            lines = map(add, value.heads[at : at + 500], value.tails[at : at + 500])
+            yield f"{',' if at else '['}\n{inner}" + f",\n{inner}".join(lines)
+        yield f"\n{indent}]"
     elif isinstance(value, list) and value and isinstance(value[0], dict):
-        lines = [
-            _dump(item, inner) if "metrics" in item else json.dumps(item, allow_nan=False) for item in value
-        ]
+        for at, item in enumerate(value):
+            yield f"{',' if at else '['}\n{inner}"
+            yield from _dump(item, inner) if "metrics" in item else [json.dumps(item, allow_nan=False)]
+        yield f"\n{indent}]"
     else:
-        return json.dumps(value, allow_nan=False)
-    opening, closing = "{}" if isinstance(value, dict) else "[]"
-    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+        yield json.dumps(value, allow_nan=False)
 
 
-def spelled(numbers: Array, pattern: str, absent: str) -> Array:
-    """Each number as text. Slices share few distinct values, so each is spelled once."""
+def _spelled(numbers: Array, before: str, after: str, absent: str) -> Array:
+    """Each number as text, with each distinct one spelled once."""
     distinct, which = np.unique(numbers + 0, return_inverse=True)
-    return np.array(
-        [absent if value != value else pattern.format(value) for value in distinct.tolist()], object
-    )[which]
+    texts = [absent if value != value else f"{before}{value!r}{after}" for value in distinct.tolist()]
+    return np.array(texts, object)[which]
 
 
 def _slice_lines(run: Summary) -> _Lines:
     """The same as `Summary.slices`, built by column so that very many slices stay quick."""
     assert run.sliced
     slicing, values = run.sliced
-    columns: list[Any] = []
+    heads = []
     for at, ((column, names), key) in enumerate(zip(slicing.names.items(), slicing.keys, strict=True)):
         lead = (", " if at else '{"by": {') + json.dumps(column) + ": "
-        plain = key.text is None and None not in names
-        columns.append([lead + name for name in map(str if plain else json.dumps, names)])
-    columns.append(spelled(slicing.rows, '}}, "rows": {}, "metrics": {{', ""))
+        heads.append(
+            [
+                lead + name
+                for name in map(str if key.text is None and None not in names else json.dumps, names)
+            ]
+        )
+    # Small slices often have the same figures throughout, and then share their text.
+    figures = [
+        slicing.rows,
+        *(column for found in values.values() for column in found[: 2 if run.intervals else 1]),
+    ]
+    codes = combine([np.ascontiguousarray(column).view(np.int64) for column in figures])
+    _, some, which = np.unique(codes, return_index=True, return_inverse=True)
+    pieces = [_spelled(slicing.rows[some], '}, "rows": ', ', "metrics": {', "")]
     for at, (label, found) in enumerate(values.items()):
         lead = f'{", " * bool(at)}"{label}": '
-        columns.append(spelled(found.value, lead + "{!r}", lead + "null"))
+        pieces.append(_spelled(found.value[some], lead, "", lead + "null"))
     for at, (label, found) in enumerate(values.items() if run.intervals else ()):
         lead = (", " if at else '}, "intervals": {') + f'"{label}": '
-        columns.append(
-            spelled(found.low, lead.replace("{", "{{").replace("}", "}}") + "[{!r}, ", lead + "null")
-        )
-        if not np.isnan(found.low).all():
-            columns.append(spelled(found.high, "{!r}]", ""))
-    return _Lines(map("".join, zip(*columns, ["}}"] * len(slicing), strict=True)))
+        pieces += [
+            _spelled(found.low[some], lead + "[", ", ", lead + "null"),
+            _spelled(found.high[some], "", "]", ""),
+        ]
+    tails = np.array(["".join(parts) + "}}" for parts in zip(*pieces, strict=True)], object)
+    return _Lines(list(map("".join, zip(*heads, strict=True))), tails[which].tolist())

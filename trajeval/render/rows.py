@@ -100,7 +100,9 @@ class RowWriter:
                 with open(path, "rb") as file:
                     earlier = pq.ParquetFile(pa.BufferReader(file.read())).iter_batches()
             self._writer, self._schema = (
-                pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True),
+                pq.ParquetWriter(
+                    path, schema, compression="zstd", write_statistics=False, write_page_checksum=True
+                ),
                 schema,
             )
         for batch in earlier:

@@ -7,6 +7,7 @@ from trajeval.core.pool import Pool
 from trajeval.inputs.files import File
 from trajeval.inputs.table import Frame, Request, Table
 
+_SMALL_BYTES = 1 << 19  # such a file is read in one call
 NOT_UNPICKLED = (
     "which trajeval never loads because that can run code. Save plain arrays instead: "
     "np.save('preds.npy', tensor.float().cpu().numpy()), or Parquet for lists of unequal length."
@@ -24,8 +25,10 @@ class Empty(Table):
 
 
 def open_table(file: File) -> Table:
+    small = 0 < file.size <= _SMALL_BYTES
     with file.open() as stream:
-        magic = stream.read(16)
+        start = stream.read(file.size if small else 16)
+    magic = start[:16]
     suffix = file.name.rpartition(".")[2].lower()
     if not magic:
         return Empty(file.name)
@@ -36,7 +39,7 @@ def open_table(file: File) -> Table:
     if magic.startswith(b"PAR1") and magic[4:5] < b" ":
         from trajeval.inputs.containers.parquet import Parquet
 
-        return Parquet(file.random_access())
+        return Parquet(file.random_access(), start if small else None)
     if magic.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         from trajeval.inputs.containers.ipc import ArrowIpc
 

@@ -19,10 +19,7 @@ class ArrowTable(Table):
         if self.rows is not None:  # a table that was filtered since keeps its old range
             self._ranges = {name: span for name, span in self._ranges.items() if len(span) == self.rows}
         types = schema.types
-        known = {kind: field_of(kind) for kind in set(types)} if len(types) > 64 else {}
-        self.fields = {
-            name: known.get(kind) or field_of(kind) for name, kind in zip(schema.names, types, strict=True)
-        }
+        self.fields = dict(zip(schema.names, map(field_of, types), strict=True))
         if len(self.fields) < len(types):
             name = Counter(schema.names).most_common(1)[0][0]
             raise InputError(f"{self.name}: two columns are named {shown(name)}. Rename or drop one.")

@@ -13,7 +13,7 @@ import pyarrow.csv as csv
 from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
-from trajeval.inputs.arrow import ArrowColumn, frame_of, offsets, to_arrow, to_numpy
+from trajeval.inputs.arrow import ArrowColumn, frame_of, offsets, one_piece, to_arrow, to_numpy
 from trajeval.inputs.containers.dialect import NO_DELIMITER, SPACES, TREC_QRELS, TREC_RUN, sniff
 from trajeval.inputs.containers.lines import Block, Lines
 from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, WIDE, Field, Frame, Request, Table
@@ -39,7 +39,7 @@ class Delimited(Table):
 
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
         quoting = None if self.delimiter == SPACES else self.delimiter.encode()
-        blocks = self.lines.blocks(CHUNK_BYTES // 2, request.head, quoting, self.dialect.skip)
+        blocks = self.lines.blocks(CHUNK_BYTES, request.head, quoting, self.dialect.skip)
         return pool.map(partial(self._parse, request), blocks)
 
     def _parse(self, request: Request, block: Block) -> Frame:
@@ -75,7 +75,7 @@ class Delimited(Table):
         table, rows = self._read(unfolded, ["cell"], ["cell"]), int(np.count_nonzero(counts))
         if table is None or not rows or table.num_rows != rows * width:
             return None
-        cells, places = ArrowColumn(table.column(0).combine_chunks()), np.arange(rows)[:, None] * width
+        cells, places = ArrowColumn(one_piece(table.column(0))), np.arange(rows)[:, None] * width
         chosen, others = self._places(request)
         try:
             every = len(chosen) == width
@@ -109,7 +109,7 @@ class Delimited(Table):
             return csv.read_csv(
                 pa.BufferReader(pa.py_buffer(block)),
                 csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
-                csv.ParseOptions(delimiter=self.delimiter, quote_char=quote, newlines_in_values=True),
+                csv.ParseOptions(delimiter=self.delimiter, quote_char=quote, newlines_in_values=bool(quote)),
                 csv.ConvertOptions(column_types=types, include_columns=list(types)),
             )
         except pa.ArrowInvalid as error:
@@ -128,5 +128,5 @@ def _blank_rows(table: Any) -> Array:
     for column in table.itercolumns():
         if not blank.any():
             break
-        blank &= np.diff(offsets(column.combine_chunks())) == 0
+        blank &= np.diff(offsets(one_piece(column))) == 0
     return blank

@@ -11,7 +11,7 @@ import pyarrow.json
 
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
-from trajeval.inputs.arrow import field_of, frame_of, is_list, to_numpy
+from trajeval.inputs.arrow import field_of, frame_of, is_list, one_piece, to_numpy
 from trajeval.inputs.containers.lines import Block, Lines
 from trajeval.inputs.table import CHUNK_BYTES, Frame, Request, Table
 
@@ -27,7 +27,7 @@ class JsonLines(Table):
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
         if request.head or self.lines.complete:
             return iter([frame_of(self.head, request.columns)])
-        return pool.map(partial(self._parse, request), self.lines.blocks(CHUNK_BYTES // 2, head=False))
+        return pool.map(partial(self._parse, request), self.lines.blocks(CHUNK_BYTES, head=False))
 
     def _parse(self, request: Request, block: Block) -> Frame:
         if block.isspace():
@@ -104,7 +104,7 @@ def _lossy(table: Any, request: Request) -> list[str]:
 
 def _is_lossy(column: Any) -> bool:
     """Whether Arrow rounded a large id, took text for a time, or made a column of each key of an object."""
-    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    array = one_piece(column)
     if pa.types.is_struct(array.type):
         return field_of(array.type).kind != "vector"
     while is_list(array.type):

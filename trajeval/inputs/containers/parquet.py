@@ -30,13 +30,14 @@ COLUMN_BLOCKS_FROM_BYTES = 1 << 25  # of scores in one row group; below this, it
 class Parquet(ArrowTable):
     container = "Parquet"
 
-    def __init__(self, file: File) -> None:
-        self.name, self.file = file.name, file
-        self._held = None
-        with file.for_arrow() as stream:
-            if file.size <= CHUNK_BYTES // 2:
-                self._held = stream.read_buffer()
-            tail = self._held[-8:].to_pybytes() if self._held else stream.read_at(8, file.size - 8)
+    def __init__(self, file: File, whole: bytes | None) -> None:
+        """`whole` is the file's content, if it is small enough to have been read already."""
+        self.name, self.file, self._held = file.name, file, whole
+        if whole:
+            tail = whole[-8:]
+        else:
+            with file.for_arrow() as stream:
+                tail = stream.read_at(8, file.size - 8)
         if tail[4:] != b"PAR1":
             raise InputError(
                 f"{self.name}: this Parquet file is cut short: its {file.size:,} bytes end with no footer. "
@@ -119,7 +120,7 @@ class Parquet(ArrowTable):
         def read_whole(some: list[int]) -> list[Frame]:
             reader = self._first_reader if len(some) == len(groups) else self._reader()
             table = reader.read_row_groups(some, self._leaves_of(request.columns), use_threads=False)
-            return list(sliced(table, request))
+            return [frame_of(table, request.columns)] if self._held else list(sliced(table, request))
 
         small: list[list[int]] = []
         filled = 0

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow._parquet import ParquetReader
 
+from trajeval.inputs.arrow import one_piece
 from trajeval.inputs.containers import thrift
 from trajeval.inputs.containers.thrift import Long
 
@@ -35,4 +36,4 @@ def decode(physical: str, dictionary: tuple[int, Any] | None, pages: Sequence[tu
     column = reader.read_all(use_threads=False).column(0)
     if len(column) != rows:
         raise ValueError("a page has fewer values than it claims")
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return one_piece(column)

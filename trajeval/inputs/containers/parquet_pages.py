@@ -8,7 +8,7 @@ the data, and pyarrow decodes any other encoding as a flat column. Whatever cann
 import os
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -150,9 +150,9 @@ class ListPages:
         for (width, _), pages in groupby(
             self._pages(), lambda page: (page.width, page.encoding == flat.PLAIN)
         ):
-            yield from self._filled(pages, (8 if width else 1) * CHUNK_BYTES)
+            yield from self._filled(pages, (8 if width else 1.5) * CHUNK_BYTES)
 
-    def _filled(self, pages: Any, budget: int) -> Iterator[list[_Page]]:
+    def _filled(self, pages: Iterable[_Page], budget: float) -> Iterator[list[_Page]]:
         lot, filled = [], 0
         for page in pages:
             lot.append(page)
@@ -201,8 +201,8 @@ class ListPages:
         _require(self.compression != "snappy" or thrift.read_varint(bytes(data[:5]), 0)[0] == size)
         return memoryview(pa.Codec(self.compression).decompress(data, size)).cast("B")
 
-    def _split(self, page: _Page) -> tuple[Array, memoryview]:
-        """Where rows start in a page, and its encoded values."""
+    def _split(self, page: _Page) -> tuple[Array, int, memoryview]:
+        """Where rows start in a page, their length if it is the same for all, and its encoded values."""
         data = self._payload(page)
         if page.header[1] == flat.DATA_V2:
             middle, end = page.details[6], page.details[6] + page.details[5]
@@ -215,11 +215,11 @@ class ListPages:
             middle = 4 + int.from_bytes(data[:4], "little")
             end = middle + 4 + int.from_bytes(data[middle : middle + 4], "little")
             repetition, definition, values = data[4:middle], data[middle + 4 : end], data[end:]
-        return _row_starts(bytes(repetition), bytes(definition), page.values, self.defined)[0], values
+        return *_row_starts(bytes(repetition), bytes(definition), page.values, self.defined), values
 
     def _decode(self, bundle: list[_Page]) -> tuple[Ragged, Any]:
         """The rows that start in some pages, and any values before the first of them."""
-        starts, encoded = zip(*map(self._split, bundle), strict=True)
+        starts, widths, encoded = zip(*map(self._split, bundle), strict=True)
         pairs, count = list(zip(bundle, encoded, strict=True)), sum(page.values for page in bundle)
         plain = bundle[0].encoding == flat.PLAIN
         if plain and not self.is_text:  # copied, since numpy is slow on values that a page leaves unaligned
@@ -232,6 +232,8 @@ class ListPages:
             values = (
                 ArrowColumn(array) if self.is_text else np.frombuffer(array.buffers()[1], self.dtype, count)
             )
+        if widths[0] and len(set(widths)) == 1:
+            return Ragged(values, shape=(count // widths[0], widths[0])), None
         firsts = np.cumsum([0, *(page.values for page in bundle)])
         offsets = np.concatenate(
             [*(some + first for some, first in zip(starts, firsts, strict=False)), firsts[-1:]]
