@@ -99,6 +99,10 @@ def test_files_of_many_blocks(cli, suffix):
     assert (result["rows"], result["metrics"]) == (rows, {"Recall@1": (rows - 1) / rows})
 
 
+def test_a_last_line_with_a_quoted_line_break(cli):
+    assert cli.json("score", save("p.csv", 'prediction,label,note\n1,1,a\n2,2,"two\nlines"'))["rows"] == 2
+
+
 def test_a_stray_quote_is_a_letter(cli):
     body = "".join(f'{row},{row},"two\nlines"\n' for row in range(150_000))
     assert cli.json("score", save("p.csv", 'prediction,label,note\n1,1,5" gap\n' + body))["rows"] == 150_001

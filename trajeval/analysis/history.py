@@ -52,7 +52,7 @@ class Timeline:
         kinds = kinds[order]
         fresh = changes(kinds)
         self.kinds, self.starts = kinds[fresh], np.append(np.flatnonzero(fresh), len(order)).astype(np.int32)
-        order += (np.cumsum(fresh, dtype=np.int64) - 1) * self.span
+        order += np.repeat(np.arange(len(self.kinds)) * self.span, np.diff(self.starts))
         self._stamps = order
 
     def events(self) -> Array:

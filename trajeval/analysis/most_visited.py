@@ -109,6 +109,8 @@ class MostVisited:
         tied = self._reached.count(group * self._levels + edge, moments) - places.lengths
         listing = listing._replace(unlisted=tied * (places.lengths > 0))
         for wanted in named:
+            if not listing.unlisted.any():
+                break
             wanted = wanted.filter(wanted.spread(listing.unlisted > 0))
             visits = self._visits.count(
                 self.history.pair(wanted.spread(group), wanted.values), wanted.spread(moments)

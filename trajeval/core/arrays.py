@@ -120,7 +120,8 @@ class Ragged:
         return np.bincount(self.row_of(np.flatnonzero(flags)), minlength=self.rows)
 
     def filter(self, keep: Array) -> "Ragged":
-        return Ragged(self.values[keep], offsets_of(keep)[self.offsets])
+        kept = np.flatnonzero(keep)
+        return Ragged(self.values[kept], np.searchsorted(kept, self.offsets))
 
     def head(self, depth: int) -> "Ragged":
         """Each row cut to its first `depth` values."""

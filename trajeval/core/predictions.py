@@ -55,7 +55,8 @@ def place_in_ranking(ids: Ragged, truth: Ragged, ask: Ask) -> Placed:
         unsure = (met != labels) | is_padding(labels) if may_hold_padding(labels) else met != labels
         if (rows := np.flatnonzero(unsure & (left > 0))).size:
             above[rows] = _first_slots(ids[rows], truth[rows])
-    return Placed(above, np.zeros(len(above), np.int64), ids.head(ask.top) if ask.top else None, counts)
+    top = (head := ids.head(ask.top)).holding(head.values.astype(np.int64)) if ask.top else None
+    return Placed(above, np.zeros(len(above), np.int64), top, counts)
 
 
 def _first_slots(ids: Ragged, truth: Ragged) -> Array:
@@ -136,7 +137,7 @@ def matches(ids: Ragged, truth: Ragged) -> tuple[Array, Array]:
     elif not len(truth.values) or not len(ids.values):
         flat = entry = np.zeros(0, np.int64)
     else:
-        listed, true = ids.values, truth.values
+        listed, true = ids.values.astype(np.int64, copy=False), truth.values
         low = min(int(listed.min()), int(true.min()))
         span = max(int(listed.max()), int(true.max())) - low + 1
         if span * len(ids) >= 2**62:

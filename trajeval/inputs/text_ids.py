@@ -1,6 +1,6 @@
 """Codes for ids that arrive as text. "7" and "7.0" are the integer 7; "007" is text, and is hashed."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -81,9 +81,12 @@ def text_codes(texts: Any, strict: bool) -> tuple[Array, bool]:
     With `strict` the texts are location ids, so a fractional number is an error.
     """
     if pa.types.is_dictionary(texts.type):
-        if len(texts.dictionary) < len(texts) and not texts.null_count:
+        if len(texts.dictionary) < len(texts) and not texts.null_count and not texts.dictionary.null_count:
             try:
-                codes, plain = text_codes(texts.dictionary, strict)
+                words = texts.dictionary
+                codes, plain = _dictionary_codes(
+                    offsets(words).tobytes(), bytes(words.buffers()[2] or b""), strict
+                )
                 return codes.take(to_numpy(texts.indices)), plain
             except RowError:
                 pass  # decode it, to learn the row
@@ -112,6 +115,13 @@ def text_codes(texts: Any, strict: bool) -> tuple[Array, bool]:
         plain[rows[found]] = fits
     codes[null] = NULL
     return codes, bool(plain.all())
+
+
+@lru_cache(maxsize=4)  # chunk after chunk comes with the same dictionary
+def _dictionary_codes(bounds: bytes, data: bytes, strict: bool) -> tuple[Array, bool]:
+    return text_codes(
+        pa.LargeStringArray.from_buffers(len(bounds) // 8 - 1, *map(pa.py_buffer, (bounds, data))), strict
+    )
 
 
 def _plain_integers(texts: Any) -> Array | None:

@@ -173,6 +173,13 @@ def id_lists(column: Any, items: Items = "phrases") -> Ragged:
     return ids
 
 
+def ranked_ids(column: Any, items: Items) -> Ragged:
+    """As `id_lists`, but 32-bit ids stay so: the lists are most of the data, and are only searched."""
+    lists = column if isinstance(column, Ragged) else None
+    narrow = lists is not None and isinstance(lists.values, np.ndarray) and lists.values.dtype == np.int32
+    return column if narrow else id_lists(column, items)
+
+
 def number_lists(column: Any) -> Ragged:
     lists, unreadable = as_lists(column)
     if unreadable is not None:

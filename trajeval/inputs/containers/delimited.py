@@ -15,8 +15,8 @@ from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
 from trajeval.inputs.arrow import ArrowColumn, frame_of, offsets, one_piece, to_arrow, to_numpy
 from trajeval.inputs.containers.dialect import NO_DELIMITER, SPACES, TREC_QRELS, TREC_RUN, sniff
-from trajeval.inputs.containers.lines import Block, Lines
-from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, WIDE, Field, Frame, Request, Table
+from trajeval.inputs.containers.lines import BLOCK_BYTES, Block, Lines
+from trajeval.inputs.table import UNNAMED, WIDE, Field, Frame, Request, Table
 
 
 class Delimited(Table):
@@ -39,7 +39,7 @@ class Delimited(Table):
 
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
         quoting = None if self.delimiter == SPACES else self.delimiter.encode()
-        blocks = self.lines.blocks(CHUNK_BYTES, request.head, quoting, self.dialect.skip)
+        blocks = self.lines.blocks(BLOCK_BYTES, request.head, quoting, self.dialect.skip)
         return pool.map(partial(self._parse, request), blocks)
 
     def _parse(self, request: Request, block: Block) -> Frame:
@@ -49,6 +49,8 @@ class Delimited(Table):
             block = block.replace(b",", b".")
         if not block or block.isspace():
             return Frame({}, 0)
+        # A block that ends with a record spares Arrow a pass to look for line breaks within quotes.
+        block = block if block.endswith(b"\n") else block + b"\n"
         if len(request.scores) > 1 and (frame := self._matrix(request, block)) is not None:
             return frame
         table = self._read(block, self.names, request.columns)
@@ -72,19 +74,19 @@ class Delimited(Table):
         if b'"' in block or (counts[counts > 0] != width - 1).any():
             return None
         unfolded = letters ^ (separators.view(np.uint8) * np.uint8(ord(self.delimiter) ^ ord("\n")))
-        table, rows = self._read(unfolded, ["cell"], ["cell"]), int(np.count_nonzero(counts))
-        if table is None or not rows or table.num_rows != rows * width:
+        (chosen, others), rows = self._places(request), int(np.count_nonzero(counts))
+        every = len(chosen) == width
+        table = self._read(unfolded, ["cell"], ["cell"], pa.float64() if every else pa.string())
+        if table is None or not rows or table.num_rows != rows * width or table.column(0).null_count:
             return None
         cells, places = ArrowColumn(one_piece(table.column(0))), np.arange(rows)[:, None] * width
-        chosen, others = self._places(request)
+        if every:
+            return Frame({WIDE: to_numpy(cells.array).reshape(rows, -1).take(chosen, axis=1)}, rows)
         try:
-            every = len(chosen) == width
-            scores = (cells if every else cells[(places + chosen).ravel()]).array.cast(pa.float64())
+            matrix = to_numpy(cells[(places + chosen).ravel()].array.cast(pa.float64())).reshape(rows, -1)
         except pa.ArrowInvalid:
             return None
-        matrix = to_numpy(scores).reshape(rows, -1)
-        columns = {name: cells[places[:, 0] + at] for name, at in others.items()}
-        return Frame(columns | {WIDE: matrix.take(chosen, axis=1) if every else matrix}, rows)
+        return Frame({name: cells[places[:, 0] + at] for name, at in others.items()} | {WIDE: matrix}, rows)
 
     def _places(self, request: Request) -> tuple[Array, dict[str, int]]:
         """Where the score columns stand in a line, and where the other requested ones do."""
@@ -100,16 +102,20 @@ class Delimited(Table):
             return re.sub(rb"(?m)^ +| +(?=[ \r\n]|\Z)", b"", block) + b"\n"
         return re.sub(rb"(?m)^[ \t,;]+\r?$", b"", block) + b"\n"
 
-    def _read(self, block: Any, names: list[str], wanted: Sequence[str], whole: bool = False) -> Any:
-        """The wanted columns as text, or None. With `whole`, the others too, and a fault is an error."""
+    def _read(
+        self, block: Any, names: list[str], wanted: Sequence[str], kind: Any = None, whole: bool = False
+    ) -> Any:
+        """The wanted columns as text or as an unquoted `kind`, or None. With `whole`, the others too, and a fault is an error."""
         # Columns that nobody asked for stay bytes, so their encoding cannot matter.
-        types = dict.fromkeys(names if whole else (), pa.binary()) | dict.fromkeys(wanted, pa.string())
-        quote = '"' if self.delimiter != SPACES else False
+        types = dict.fromkeys(names if whole else (), pa.binary()) | dict.fromkeys(
+            wanted, kind or pa.string()
+        )
+        quote = '"' if self.delimiter != SPACES and kind is None else False
         try:
             return csv.read_csv(
                 pa.BufferReader(pa.py_buffer(block)),
                 csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
-                csv.ParseOptions(delimiter=self.delimiter, quote_char=quote, newlines_in_values=bool(quote)),
+                csv.ParseOptions(delimiter=self.delimiter, quote_char=quote),
                 csv.ConvertOptions(column_types=types, include_columns=list(types)),
             )
         except pa.ArrowInvalid as error:

@@ -12,8 +12,8 @@ import pyarrow.json
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
 from trajeval.inputs.arrow import field_of, frame_of, is_list, one_piece, to_numpy
-from trajeval.inputs.containers.lines import Block, Lines
-from trajeval.inputs.table import CHUNK_BYTES, Frame, Request, Table
+from trajeval.inputs.containers.lines import BLOCK_BYTES, Block, Lines
+from trajeval.inputs.table import Frame, Request, Table
 
 
 class JsonLines(Table):
@@ -27,7 +27,7 @@ class JsonLines(Table):
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
         if request.head or self.lines.complete:
             return iter([frame_of(self.head, request.columns)])
-        return pool.map(partial(self._parse, request), self.lines.blocks(CHUNK_BYTES, head=False))
+        return pool.map(partial(self._parse, request), self.lines.blocks(BLOCK_BYTES, head=False))
 
     def _parse(self, request: Request, block: Block) -> Frame:
         if block.isspace():

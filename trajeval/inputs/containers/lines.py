@@ -10,7 +10,7 @@ from trajeval.core.errors import InputError
 from trajeval.inputs.files import File
 from trajeval.inputs.limits import MAX_LINE_BYTES
 
-HEAD_BYTES = 1 << 17
+HEAD_BYTES, BLOCK_BYTES = 1 << 17, 3 << 20
 Block = bytes | bytearray
 
 

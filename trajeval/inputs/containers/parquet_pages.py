@@ -73,9 +73,10 @@ class ListPages:
         self.start = min(filter(None, (chunk.dictionary_page_offset, chunk.data_page_offset)), default=0)
         self.stop = self.start + chunk.total_compressed_size
         self.compression, self.physical = chunk.compression.lower(), chunk.physical_type
-        self.dtype = dtype_of(kind.value_type) if is_number(kind.value_type) else np.dtype("V16")
+        self.dtype = dtype_of(kind.value_type) if is_number(kind.value_type) else np.dtype("V8")
         self.is_text, self.defer = is_text(kind.value_type), defer
         self.dictionary: tuple[int, Any] | None = None
+        self.narrow: tuple[int, bytes] | None = None
         self.descriptor = os.open(file.path, os.O_RDONLY)
         weakref.finalize(self, os.close, self.descriptor)
 
@@ -132,6 +133,13 @@ class ListPages:
                 continue
             _require(self.dictionary is None and page.encoding in (flat.PLAIN, flat.PLAIN_DICTIONARY))
             self.dictionary = page.values, self._inflate(self._payload(page), header[2])
+            if self.dtype == np.int64:  # ids that fit half the bytes are decoded, and then searched, faster
+                ids = np.frombuffer(self.dictionary[1], np.int64, page.values)
+                self.narrow = (
+                    (page.values, ids.astype(np.int32).tobytes())
+                    if (ids == ids.astype(np.int32)).all()
+                    else None
+                )
 
     def _bare_width(self, page: _Page, start: bytes) -> int:
         """The width of a page of long, equal rows that need no decoding, decompressing or checksum."""
@@ -221,12 +229,18 @@ class ListPages:
         """The rows that start in some pages, and any values before the first of them."""
         starts, widths, encoded = zip(*map(self._split, bundle), strict=True)
         pairs, count = list(zip(bundle, encoded, strict=True)), sum(page.values for page in bundle)
-        plain = bundle[0].encoding == flat.PLAIN
+        pages, plain = (
+            [(page.values, page.encoding, data) for page, data in pairs],
+            bundle[0].encoding == flat.PLAIN,
+        )
         if plain and not self.is_text:  # copied, since numpy is slow on values that a page leaves unaligned
             _require(all(len(data) == page.values * self.dtype.itemsize for page, data in pairs))
             values: Any = np.concatenate([np.frombuffer(data, np.uint8) for data in encoded]).view(self.dtype)
+        elif self.narrow and all(
+            page.encoding in (flat.PLAIN_DICTIONARY, flat.RLE_DICTIONARY) for page in bundle
+        ):
+            values = to_numpy(flat.decode("INT32", self.narrow, pages))
         else:
-            pages = [(page.values, page.encoding, data) for page, data in pairs]
             array = flat.decode(self.physical, None if plain else self.dictionary, pages)
             array.validate(full=self.is_text)
             values = (

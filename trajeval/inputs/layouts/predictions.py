@@ -86,7 +86,7 @@ def _one_column(clues: Clues, column: str) -> Layout:
     )
     refuse_leading_ids(clues, column, is_scores)
     if not is_scores:
-        roles = {"ids": role(partial(values.id_lists, items=expected_items(clues, column)))}
+        roles = {"ids": role(partial(values.ranked_ids, items=expected_items(clues, column)))}
         return Layout("ranking", "ranked lists", roles, clues.vocab, sequences=sequences)
     width = source.first.width(column) or _usual_width(source.peek(by_row(values.score_rows), column))
     description = "score sequences" if sequences else "score matrix"
