@@ -153,7 +153,7 @@ def test_a_vocabulary_of_plain_lines(name):
 
 def test_json_lines_whose_text_holds_brackets():
     rows = [
-        {"ranking": [row, -1], "label": row, "why": 'see "ranking":[1] or [2]' * (row > 9000)}
+        {"ranking": [row, -1], "label": row, "why": 'see "ranking":[1] or [2]' * (row > 29_000)}
         for row in range(30_000)
     ]
     assert trajeval.score(save("p.jsonl", "\n".join(map(json.dumps, rows)))).metrics == PERFECT

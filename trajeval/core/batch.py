@@ -60,8 +60,8 @@ class Batch:
             concat([part.truth.all_grades() for part in parts]) if graded else None,
         )
         counts: Counter[str] = Counter()
-        for part in parts:
-            counts.update(part.counts)
+        for own in filter(None, (part.counts for part in parts)):
+            counts.update(own)
         return Batch(
             truth,
             concat([part.above for part in parts]),

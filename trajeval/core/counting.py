@@ -26,8 +26,9 @@ def count(scores: Any, row: Array, column: Array, depth: int, nan_last: bool) ->
         from trajeval.core.column_counting import count_by_columns
 
         return count_by_columns(scores, row, column, depth, nan_last)
-    above, tied = np.full(len(row), UNRANKED), np.zeros(len(row), np.int64)
-    one_each = len(row) == len(scores) and bool((row == np.arange(len(row))).all())
+    above, tied = np.empty((2, len(row)), np.int64)
+    if not (one_each := len(row) == len(scores) and not np.count_nonzero(row[1:] == row[:-1])):
+        above[:], tied[:] = UNRANKED, 0
     masks = Masks()
     for start, block in row_blocks(scores):
         if one_each:
@@ -90,7 +91,8 @@ class Masks:
             above, below = _count_down(np.ascontiguousarray(keys.T), targets)
         else:
             if len(self.buffer) < rows or self.buffer.shape[2] < width:
-                self.buffer = np.zeros((rows, 2, -(-width // 64) * 64), bool)
+                self.buffer = np.empty((rows, 2, -(-width // 64) * 64), bool)
+                self.buffer[:, :, width:] = False
             masks = self.buffer[:rows]
             np.greater(keys, targets[:, None], out=masks[:, 0, :width])
             np.less(keys, targets[:, None], out=masks[:, 1, :width])
@@ -98,7 +100,7 @@ class Masks:
             if width <= 512:  # numpy sums long rows fast, and short ones slowly
                 counts = words.T.astype(np.int16, order="C").sum(axis=0, dtype=np.int16)
             else:
-                counts = words.sum(axis=1, dtype=np.int32)
+                counts = np.add.reduce(words, 1, np.int32)
             above, below = counts[::2], counts[1::2]
         equal = width - above - below  # a NaN is neither above nor below, so it hides among these
         if equal.max() > 1 or width == 1:

@@ -8,7 +8,6 @@ from itertools import accumulate, pairwise
 from typing import Any
 from uuid import uuid4
 
-from trajeval.core.arrays import concat
 from trajeval.core.errors import InputError
 from trajeval.core.pool import INLINE
 from trajeval.core.tally import Accumulator
@@ -44,14 +43,13 @@ def _survey(job: Job, numbers: range) -> list[tuple[int, list[int]]]:
     return [side.source.survey(number, side.request()) for number in numbers]
 
 
-def _share(job: Job, start: int, stop: int | None, sizes: list[int]) -> tuple[State, Seen | None]:
+def _share(job: Job, start: int, stop: int | None, sizes: list[int]) -> tuple[State, list[Seen]]:
     job.ranker.plan.preds.source.sizes = sizes
     accumulator, seen = Accumulator(job.aggregator), []
     for outcome in ranked(job, Pairing(job.ranker.plan, INLINE, start, stop)):
         accumulator.add(outcome.batch, outcome.prepared)
         seen += [outcome.seen] if outcome.seen else []
-    keys = Seen(concat([part.keys for part in seen]), sum(part.matched for part in seen)) if seen else None
-    return accumulator.state, keys
+    return accumulator.state, seen
 
 
 def _on_worker(task: Any, job: bytes, *arguments: Any) -> Any:
@@ -110,7 +108,7 @@ def run_on_cluster(job: Job, scheduler: Any, progress: Progress | None) -> State
             results(_share, [(*span, sizes) for span in pairwise(cuts)]), cuts[1:], strict=True
         ):
             states.append(state)
-            seen += [keys] if keys else []
+            seen += keys
             if progress:
                 progress(source.name, stop or sum(sizes), sum(sizes))
     accumulator = Accumulator(job.aggregator)

@@ -55,7 +55,8 @@ class Ranker:
             top = Ragged(np.zeros(0, np.int64), shape=(len(frame), 0)) if self.ask.top else None
             size = len(truth.ids.values)
             placed = Placed(np.full(size, UNRANKED), np.zeros(size, np.int64), top, {})
-        counts.update(placed.counts)
+        if placed.counts:
+            counts.update(placed.counts)
         with truth_side.blame(frame):
             if self.one_label:
                 refuse(

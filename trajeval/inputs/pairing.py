@@ -33,7 +33,7 @@ class Seen(NamedTuple):
     """The keys that some predictions had."""
 
     keys: Array
-    matched: int
+    matched: Array  # the rows of the truth that they met
 
 
 class Pairing:
@@ -126,14 +126,19 @@ class Pairing:
             with plan.preds.blame(frame):
                 _refuse_null_keys(frame, "key", plan.pair_keys)
             codes = key_codes(frame, "key", plan.pair_keys)
+            found = self.truth[1].find(codes) if self.truth else codes[:0]
             if self.truth:
-                found = self.truth[1].find(codes)
                 if found.min() < 0:
                     known = np.flatnonzero(found >= 0)
                     counts["predictions_without_truth"] += len(frame) - len(known)
                     frame, found = frame[known], found[known]
-                frame = frame.adding(self.truth[0][found].columns)
-            seen = Seen(codes, len(frame))
+                held = {
+                    name: column
+                    for name, column in self.truth[0].columns.items()
+                    if not name.startswith("truth_key")
+                }
+                frame = frame.adding({name: column[found] for name, column in held.items()})
+            seen = Seen(codes, found.astype(np.uint32))
         return self._completed(frame), seen
 
     def _rows(self, lines: Frame) -> Frame:
@@ -179,16 +184,17 @@ class Pairing:
         plan = self.plan
         if not plan.pair_keys or not seen:
             return None
-        keys = Index(concat([part.keys for part in seen]))
-        if (row := keys.first_repeat()) is not None:
-            if plan.layout.long:
-                raise Scattered
-            raise InputError(
-                f"{plan.preds.source.locate(row)}: {self._repeated_prediction(keys.codes[row : row + 1])}"
-            )
-        if not self.truth or sum(part.matched for part in seen) == len(self.truth[0]):
-            return None
-        return self._completed(self.truth[0][np.flatnonzero(keys.find(self.truth[1].codes) < 0)])
+        met = np.zeros(len(self.truth[0]) if self.truth else 0, bool)
+        for part in seen:
+            met[part.matched] = True
+        if np.count_nonzero(met) < sum(len(part.keys) for part in seen):  # some key is unknown, or repeated
+            keys = Index(concat([part.keys for part in seen]))
+            if (row := keys.first_repeat()) is not None:
+                if plan.layout.long:
+                    raise Scattered
+                cause = self._repeated_prediction(keys.codes[row : row + 1])
+                raise InputError(f"{plan.preds.source.locate(row)}: {cause}")
+        return self._completed(self.truth[0][np.flatnonzero(~met)]) if self.truth and not met.all() else None
 
     def _repeated_prediction(self, code: Array) -> str:
         row = int(self.truth[1].find(code)[0]) if self.truth else -1

@@ -209,8 +209,12 @@ class Source:
         return rows, list(table.cuts())
 
     def _numbered(self, request: Request, pool: Pool, start: int) -> Iterator[Frame]:
-        def load(parts: list[File | Table]) -> list[list[Frame]]:
-            return [list(self._part_frames(part, request, INLINE, 0)) for part in parts]
+        def load(parts: list[File | Table]) -> list[tuple[int, list[Frame]]]:
+            """For each part: rows that an earlier part's frame already holds, and its own frames."""
+            if not any(map(_partition, parts)) and (alike := self.first.read_alike(parts, request)):
+                ahead = list(accumulate(reversed(alike[1])))[::-1]
+                return [(0, [alike[0]]), *((rows, []) for rows in ahead[1:])]
+            return [(0, list(self._part_frames(part, request, INLINE, 0))) for part in parts]
 
         total = skipped = 0
         while total < start and skipped < len(self.parts):
@@ -221,10 +225,13 @@ class Source:
         for small, bundles in _bundles(self.parts[skipped:]):
             loaded = chain.from_iterable(pool.map(load, bundles)) if small else None
             for part in chain.from_iterable(bundles):
-                self._starts.append((first := total, part.name))
-                for frame in (
-                    next(loaded) if loaded else self._part_frames(part, request, pool, max(start - total, 0))
-                ):
+                ahead, frames = (
+                    next(loaded)
+                    if loaded
+                    else (0, self._part_frames(part, request, pool, max(start - total, 0)))
+                )
+                self._starts.append((first := total - ahead, part.name))
+                for frame in frames:
                     frame.start = max(total, first + frame.start)
                     total = frame.start + len(frame)
                     yield frame
@@ -315,7 +322,7 @@ def _bundles(parts: Sequence[File | Table]) -> list[tuple[bool, list[list[File |
 
 
 def _signatures(frame: Frame) -> list[Any]:
-    return [(name, signature(column)) for name, column in frame.columns.items()]
+    return [(name, signature(frame.columns[name])) for name in sorted(frame.columns)]
 
 
 def _joined(frames: Iterable[Frame], most_rows: int) -> Iterator[Frame]:

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from trajeval.core.arrays import Array, Ragged, offsets_of, spans
 from trajeval.core.errors import RowError, refuse, shown
 from trajeval.inputs.arrow import ArrowColumn, from_arrow, nulls, offsets, to_arrow, to_numpy, with_nulls
-from trajeval.inputs.text_ids import NULL_WORDS, edges, holds, is_digit, matching
+from trajeval.inputs.integer_lists import integer_lists
+from trajeval.inputs.text_ids import NULL_WORDS, edges, holds, matching
 
 if TYPE_CHECKING:
     from trajeval.inputs.values import Items
@@ -116,7 +117,7 @@ def unwrapped(column: ArrowColumn) -> Any:
 def parse_lists(column: ArrowColumn, items: "Items") -> tuple[Ragged, Array]:
     """Each cell's items, and which cells hold no list. Those, and null cells, become one null item."""
     texts = column.array
-    if pa.types.is_string(texts.type) and (integers := _integer_lists(texts)) is not None:
+    if pa.types.is_string(texts.type) and (integers := integer_lists(texts, bracketed=True)) is not None:
         return integers, np.zeros(len(texts), bool)
     texts = unwrapped(column)
     listed = is_bracketed(texts)
@@ -147,41 +148,6 @@ def parse_lists(column: ArrowColumn, items: "Items") -> tuple[Ragged, Array]:
         return Ragged(from_arrow(taken), offsets_of(lengths)), unreadable
     pool = pa.concat_arrays([lists.values.array, with_nulls(texts, ~single)])
     return Ragged(ArrowColumn(pool)[spans(starts, lengths)], offsets_of(lengths)), unreadable
-
-
-def _integer_lists(cells: Any) -> Ragged | None:
-    """The usual cell, such as [5, 7, -1], without making a string of each item; None if any cell is other.
-
-    Everything but digits becomes a leading zero of the next item, so that Arrow can cast the bytes in place.
-    """
-    first, last, _ = edges(cells)
-    if not len(cells) or not ((first == ord("[")) & (last == ord("]"))).all():
-        return None
-    bounds = offsets(cells)
-    data, bounds = np.frombuffer(cells.buffers()[2], np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
-    digit, comma = is_digit(data), data == ord(",")
-    follows_digit, starts = digit[:-1], digit[1:] > digit[:-1]
-    ends = np.flatnonzero(follows_digit > digit[1:]) + 1
-    minus = data[:-1] == ord("-")
-    signs = np.flatnonzero(minus) if minus.any() else ends[:0]
-    known = sum(map(np.count_nonzero, (digit, comma, data == ord(" ")))) + len(signs) + 2 * len(cells)
-    leading_zero = (starts[:-1] & (data[1:-1] == ord("0")) & digit[2:]).any()
-    if known < len(data) or leading_zero or (comma[1:] > follows_digit).any() or not starts[signs].all():
-        return None
-    if digit[signs - 1].any() or not len(ends):
-        return None
-    padded = np.maximum(data * digit, np.uint8(ord("0")))
-    try:
-        items = pa.Array.from_buffers(
-            pa.large_string(), len(ends), [None, *map(pa.py_buffer, (np.append(0, ends), padded))]
-        )
-        values = to_numpy(items.cast(pa.int64()))
-    except pa.ArrowInvalid:  # beyond 63 bits
-        return None
-    if len(signs):
-        values = values.copy()
-        values[np.searchsorted(ends, signs)] *= -1
-    return Ragged(values, np.searchsorted(ends, bounds))
 
 
 def _items(cells: Any, items: "Items") -> Ragged:

@@ -13,7 +13,10 @@ from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
 from trajeval.inputs.arrow import field_of, frame_of, is_list, one_piece, to_numpy
 from trajeval.inputs.containers.lines import BLOCK_BYTES, Block, Lines
+from trajeval.inputs.integer_lists import integer_lists
 from trajeval.inputs.table import Frame, Request, Table
+
+_INTEGER_LIST = pa.list_(pa.int64())
 
 
 class JsonLines(Table):
@@ -22,6 +25,7 @@ class JsonLines(Table):
     def __init__(self, lines: Lines) -> None:
         self.name, self.lines = lines.name, lines
         self.head = self._table(lines.head, Request(()), None)
+        self.flat = _INTEGER_LIST in self.head.schema.types
         self.fields = {field.name: field_of(field.type) for field in self.head.schema}
 
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
@@ -33,11 +37,9 @@ class JsonLines(Table):
         if block.isspace():
             return Frame({}, 0)
         fields = {name: self.head.schema.field(name).type for name in request.columns}
-        lists = [name for name, kind in fields.items() if kind == pa.list_(pa.int64())]
-        if lists and (quoted := _with_quoted_lists(block, lists)):
-            table = _parsed(quoted, pa.schema(fields | dict.fromkeys(lists, pa.string())))
-            if table is not None and not _lossy(table, request):
-                return frame_of(table, request.columns)
+        if self.flat and (frame := _with_integer_lists(block, request, fields)) is not None:
+            return frame
+        self.flat = False  # later blocks are likely to be alike, and either way gives the same values
         return frame_of(self._table(block, request, pa.schema(fields)), request.columns)
 
     def _table(self, block: Block, request: Request, schema: Any) -> Any:
@@ -72,7 +74,7 @@ class JsonLines(Table):
         return pa.table(columns)
 
 
-def _parsed(block: Block, schema: Any) -> Any:
+def _parsed(block: Any, schema: Any) -> Any:
     reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
     parsing = pyarrow.json.ParseOptions(
         explicit_schema=schema, unexpected_field_behavior="ignore" if schema else "infer"
@@ -85,15 +87,19 @@ def _parsed(block: Block, schema: Any) -> Any:
     return table
 
 
-def _with_quoted_lists(block: Block, keys: list[str]) -> Block | None:
-    """Arrow is slow on arrays, so have it take them as text. A stray bracket breaks the JSON, and is noticed."""
-    size = len(block)
-    for key in keys:
-        spelled = json.dumps(key).encode()
-        spelled += b": " if spelled + b": [" in block[:4096] else b":"
-        block = block.replace(spelled + b"[", spelled + b'"[')
-    opened, block = len(block) - size, block.replace(b"]", b']"')
-    return block if opened and len(block) - size == 2 * opened else None
+def _with_integer_lists(block: Block, request: Request, fields: dict[str, Any]) -> Frame | None:
+    """Arrow is slow on arrays, so turn their brackets into quotes. Any other bracket breaks the JSON."""
+    letters = np.frombuffer(block, np.uint8)
+    quoted = letters.copy()
+    quoted[np.flatnonzero((letters == ord("[")) | (letters == ord("]")))] = ord('"')
+    lists = [name for name, kind in fields.items() if kind == _INTEGER_LIST]
+    table = _parsed(quoted, pa.schema(fields | dict.fromkeys(lists, pa.string()))) if lists else None
+    if table is None or _lossy(table, request):
+        return None
+    found = {name: integer_lists(one_piece(table.column(name)), bracketed=False) for name in lists}
+    if None in found.values():
+        return None
+    return frame_of(table, [name for name in fields if name not in found]).adding(found)
 
 
 def _lossy(table: Any, request: Request) -> list[str]:

@@ -20,7 +20,7 @@ from trajeval.inputs.containers.arrow_table import ArrowTable, sliced
 from trajeval.inputs.containers.parquet_pages import ListPages, Unproven
 from trajeval.inputs.files import File, reading
 from trajeval.inputs.limits import MAX_FOOTER_BYTES
-from trajeval.inputs.table import CHUNK_BYTES, WIDE, Cursor, Frame, Request
+from trajeval.inputs.table import CHUNK_BYTES, PROTOCOL_KEY, WIDE, Cursor, Frame, Request
 from trajeval.inputs.values import as_numbers
 
 PAGES_FROM_VALUES = 1 << 18  # in one column of one row group; below this, pyarrow is as fast
@@ -61,19 +61,23 @@ class Parquet(ArrowTable):
             self._leaves.setdefault(path[0], []).append(leaf)
         self.describe(self.schema)
 
-    def _reader(self, buffered: bool = False, coded: Sequence[int] = ()) -> Any:
+    def _open(self, stream: Any, footer: Any, buffer_size: int = 0, coded: Sequence[int] = ()) -> Any:
         reader = ParquetReader()
         reader.open(
-            pa.BufferReader(self._held) if self._held else self.file.for_arrow(),
-            metadata=self._footer,
-            buffer_size=(1 << 20 if self.file.local else 1 << 23) if buffered else 0,
+            stream,
+            metadata=footer,
+            buffer_size=buffer_size,
             pre_buffer=False,
             read_dictionary=coded or None,
             thrift_string_size_limit=MAX_FOOTER_BYTES,
-            thrift_container_size_limit=min(self.file.size, 1 << 24),
+            thrift_container_size_limit=min(stream.size(), 1 << 24),
             page_checksum_verification=True,
         )
         return reader
+
+    def _reader(self, buffered: bool = False, coded: Sequence[int] = ()) -> Any:
+        stream = pa.BufferReader(self._held) if self._held else self.file.for_arrow()
+        return self._open(stream, self._footer, buffered * (1 << 20 if self.file.local else 1 << 23), coded)
 
     def cuts(self) -> Sequence[int]:
         return self._starts[:-1]
@@ -85,6 +89,25 @@ class Parquet(ArrowTable):
         width, rest = divmod(chunk.num_values, self._rows_in(0))
         whole = not rest and chunk.is_stats_set and chunk.statistics.null_count == 0
         return width if whole and chunk.num_values >= PAGES_FROM_VALUES else None
+
+    def read_alike(self, files: Sequence[File], request: Request) -> tuple[Frame, list[int]] | None:
+        if self._ranges or PROTOCOL_KEY in self.metadata or not set(request.columns) <= self._leaves.keys():
+            return None
+        tables, leaves, rows = [], self._leaves_of(request.columns), 0
+        try:
+            for file in files:
+                with file.open() as stream:
+                    reader = self._open(pa.BufferReader(stream.read(file.size)), None)
+                footer = reader.metadata
+                rows += footer.num_rows
+                if not reader.schema_arrow.equals(self.schema) or rows > 4 * request.rows:
+                    return None
+                tables.append(reader.read_all(leaves, use_threads=False))
+                if tables[-1].num_rows != footer.num_rows:
+                    return None
+            return frame_of(pa.concat_tables(tables), request.columns), [table.num_rows for table in tables]
+        except (pa.ArrowException, OSError, UnicodeError):  # reading them one by one names the culprit
+            return None
 
     def _leaves_of(self, columns: Iterable[str]) -> list[int]:
         return [leaf for name in columns for leaf in self._leaves[name]]
