@@ -69,3 +69,16 @@ def test_damage(name, layout, rounds=40, seed=0):
         assert time.monotonic() - started < 30
     assert refused
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 1.5 * peak + 300_000
+
+
+def test_a_damaged_parquet_schema():
+    """pyarrow aborts the process if it is asked about a chunk whose levels contradict the schema."""
+    clean = Path(save("p.parquet", LAYOUTS["text ranking"])).read_bytes()
+    footer = len(clean) - 8 - int.from_bytes(clean[-8:-4], "little")
+    refused = 0
+    for at in range(footer, footer + 90):
+        try:
+            trajeval.score(save("p.parquet", clean[:at] + bytes([clean[at] ^ 2]) + clean[at + 1 :]), LABELS)
+        except trajeval.InputError:
+            refused += 1
+    assert refused

@@ -251,6 +251,28 @@ def test_failed_calls_in_json_lines(cli):
     assert result["counts"] == {"tied_rows": 0, "empty_lists": 1, "unreadable_rows": 1}
 
 
+def test_a_repeated_candidate_is_credited_at_its_best_score():
+    preds = {
+        "candidates": [[3, 4], [4, 5, 4, 6, 5], [4]],
+        "scores": [[0.2, 0.1], [0.1, 0.9, 0.5, 0.7, 0.9], [0.3]],
+    }
+    result = trajeval.score(preds, [4, 4, 4], metrics="MRR@all")
+    assert (
+        result.metrics == close({"MRR@all": (1 / 2 + 1 / 3 + 1) / 3}) and result.counts["repeated_rows"] == 1
+    )
+
+
+def test_rows_dropped_from_a_matrix_that_is_read_in_blocks():
+    random = np.random.default_rng(0)
+    scores, labels = random.random((900, 2000), "f4"), random.integers(-1, 2, 900)
+    labels[300:800] = -1
+    scores[labels < 0] = np.nan
+    found = trajeval.score(save("p.npy", scores), labels, ignore_label=-1, metrics=["MRR@all", "Coverage"])
+    assert found.metrics == close(
+        trajeval.score(scores[labels >= 0], labels[labels >= 0], metrics=found.metrics.keys()).metrics
+    )
+
+
 def test_sampled_negatives(cli):
     result = cli.json("score", save("p.npy", np.zeros((3, 101))), "--truth-first --topk 10")
     assert result["metrics"] == close({"Recall@10": 10 / 101}) and result["protocol"]["sampled"]

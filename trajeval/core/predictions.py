@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, offsets_of
+from trajeval.core.arrays import Array, Ragged, offsets_of, spans
 from trajeval.core.counting import NAN_CAUSE, UNRANKED, count, descending, top_columns
 from trajeval.core.errors import RowError
 from trajeval.core.ids import UNREADABLE, is_padding, may_hold_padding
@@ -89,9 +89,9 @@ def place_in_candidates(
     if is_float(scores.dtype) and not ask.nan_last and (nan := np.isnan(widened(scores))).any():
         raise RowError(int(ids.row_of(nan.argmax())), NAN_CAUSE)
     keys, _ = comparable(scores, ask.nan_last)
-    counts["repeated_rows"] = len(_rows_with_repeats(ids, _low_bits(ids)))
-    if counts["repeated_rows"]:
-        ids, keys = _best_copy_first(ids, keys)
+    if len(repeating := _rows_with_repeats(ids, _low_bits(ids))):
+        counts["repeated_rows"] = len(repeating)
+        ids, keys = _best_copy_first(ids, keys, repeating)
 
     slot = _first_slots(ids, truth)
     entry = np.flatnonzero(slot >= 0)
@@ -118,12 +118,15 @@ def place_in_candidates(
     return Placed(above, tied, top, counts)
 
 
-def _best_copy_first(ids: Ragged, keys: Array) -> tuple[Ragged, Array]:
-    """Order each row by id, then score. An id given twice with one score is one candidate."""
-    order = ids.order(descending(keys), ids.values)
-    ids, keys = ids.holding(ids.values[order]), keys[order]
-    distinct = ~(ids.repeats() & ids.holding(keys).repeats())
-    return ids.filter(distinct), keys[distinct]
+def _best_copy_first(ids: Ragged, keys: Array, rows: Array) -> tuple[Ragged, Array]:
+    """Order some rows by id, then score. An id given twice with one score is one candidate."""
+    some, flat = ids[rows], spans(ids.offsets[rows], ids.lengths[rows])
+    moved = flat[some.order(descending(keys[flat]), some.values)]
+    order, distinct = np.arange(len(keys)), np.ones(len(keys), bool)
+    order[flat] = moved
+    distinct[flat] = ~(some.holding(ids.values[moved]).repeats() & some.holding(keys[moved]).repeats())
+    kept = ids.holding(order).filter(distinct)
+    return kept.holding(ids.values[kept.values]), keys[kept.values]
 
 
 def matches(ids: Ragged, truth: Ragged) -> tuple[Array, Array]:

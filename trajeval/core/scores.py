@@ -87,13 +87,23 @@ class LazyMatrix:
         return np.concatenate(blocks, axis=int(self.by_columns))
 
     def __getitem__(self, rows: slice | Array) -> Any:
-        if not self.by_columns:
+        """Rows by a slice or by ascending numbers."""
+        if (
+            isinstance(rows, slice) and not self.by_columns
+        ):  # a reader that takes slices would read it many times
             return np.asarray(self)[rows]
-        return LazyMatrix(
-            (len(np.arange(len(self))[rows]), self.shape[1]),
-            lambda columns: ((held, block[rows]) for held, block in self.read(columns)),
-            by_columns=True,
-        )
+        chosen = np.arange(len(self))[rows]
+
+        def read(columns: Array | None) -> Iterator[tuple[Any, Array]]:
+            for at, block in self.read(columns):
+                if self.by_columns:
+                    yield at, block[chosen]
+                    continue
+                first, last = np.searchsorted(chosen, (at, at + len(block)))
+                if first < last:
+                    yield int(first), block[chosen[first:last] - at]
+
+        return LazyMatrix((len(chosen), self.shape[1]), read, self.by_columns)
 
 
 class DeviceMatrix(Protocol):

@@ -217,6 +217,12 @@ def frame_of(batch: Any, names: Sequence[str]) -> Frame:
     return Frame({name: from_arrow(batch.column(name)) for name in names}, batch.num_rows)
 
 
+def checked(batch: Any) -> Any:
+    """The same batch, once its text has proved to be UTF-8 and its offsets and indices to be in range."""
+    batch.validate(full=True)
+    return batch
+
+
 def pandas_index(schema: Any) -> tuple[list[str], dict[str, range]]:
     """The columns that hold a pandas index, and a named range index, which pandas keeps only as metadata."""
     import json

@@ -184,7 +184,7 @@ class Source:
         self, request: Request, pool: Pool, start: int = 0, stop: int | None = None
     ) -> Iterator[Frame]:
         """The rows from `start` up to `stop`, in frames that are neither tiny nor above `request.rows`."""
-        self._starts = []
+        self._starts, self._samples = [], {}  # a sample can keep a whole batch alive
         for frame in _joined(self._numbered(request, pool, start), request.rows):
             if stop is not None and frame.start >= stop:
                 return

@@ -109,7 +109,7 @@ def unwrapped(column: ArrowColumn) -> Any:
         texts = pc.replace_substring_regex(
             pc.replace_substring_regex(texts, scalar, r"\1"), r"^set\(\)$", "[]"
         )
-    if holds(texts, b"'"):
+    if pc.starts_with(texts, "[b'").true_count:
         texts = pc.replace_substring_regex(texts, r"(^\[|',? )b'", r"\1'")
     return texts
 
@@ -154,6 +154,8 @@ def _items(cells: Any, items: "Items") -> Ragged:
     """Split cells that are known to be lists."""
     if _is_nested(cells):
         return _json_lists(cells)
+    if (texts := _plainly_quoted(cells)) is not None:
+        return texts
     inner = pc.ascii_trim(cells, "[](){},;| \t\r\n")
     quoted = matching(inner, r"""(^|[\s,])['"]""") if holds(inner, b"'\"") else None
     if quoted is not None:
@@ -171,6 +173,21 @@ def _items(cells: Any, items: "Items") -> Ragged:
     if (empty := edges(inner)[2] == 0).any():
         lists = lists.filter(~lists.spread(empty))
     return lists if quoted is None else lists.holding(ArrowColumn(_unquoted(lists.values.array)))
+
+
+def _plainly_quoted(cells: Any) -> Ragged | None:
+    """Lists of text as Python or JSON prints them, if no item holds a quote or an escape."""
+    first = cells[0].as_py() if len(cells) else ""
+    quote = first[1:2]
+    if quote not in ("'", '"') or holds(cells, b"\\"):
+        return None
+    if min(pc.starts_with(cells, "[" + quote).true_count, pc.ends_with(cells, quote + "]").true_count) < len(
+        cells
+    ):
+        return None
+    between = f"{quote},{quote}" if f"{quote},{quote}" in first else f"{quote}, {quote}"
+    split = pc.split_pattern(pc.binary_slice(cells.cast(pa.binary()), 2, -2).cast(pa.string()), between)
+    return None if holds(split.values, quote.encode()) else Ragged(ArrowColumn(split.values), offsets(split))
 
 
 def _with_commas(cells: Any, items: "Items") -> Any:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from trajeval.core.errors import InputError
 from trajeval.core.pool import Pool
+from trajeval.inputs.arrow import checked
 from trajeval.inputs.containers.arrow_table import ArrowTable, sliced
 from trajeval.inputs.files import File
 from trajeval.inputs.table import Frame, Request
@@ -59,5 +60,4 @@ class ArrowIpc(ArrowTable):
 
     def stored_frames(self, request: Request, pool: Pool, start: int) -> Iterator[Frame]:
         for batch in self._batches(request):
-            batch.validate(full=True)  # the reader trusts offsets and indices
-            yield from sliced(batch, request)
+            yield from sliced(checked(batch), request)

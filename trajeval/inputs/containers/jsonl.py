@@ -11,7 +11,7 @@ import pyarrow.json
 
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
-from trajeval.inputs.arrow import field_of, frame_of, is_list, one_piece, to_numpy
+from trajeval.inputs.arrow import checked, field_of, frame_of, is_list, one_piece, to_numpy
 from trajeval.inputs.containers.lines import BLOCK_BYTES, Block, Lines
 from trajeval.inputs.integer_lists import integer_lists
 from trajeval.inputs.table import Frame, Request, Table
@@ -80,11 +80,9 @@ def _parsed(block: Any, schema: Any) -> Any:
         explicit_schema=schema, unexpected_field_behavior="ignore" if schema else "infer"
     )
     try:
-        table = pyarrow.json.read_json(pa.BufferReader(pa.py_buffer(block)), reading, parsing)
-        table.validate(full=True)
+        return checked(pyarrow.json.read_json(pa.BufferReader(pa.py_buffer(block)), reading, parsing))
     except pa.ArrowException:
         return None
-    return table
 
 
 def _with_integer_lists(block: Block, request: Request, fields: dict[str, Any]) -> Frame | None:

@@ -15,7 +15,7 @@ from trajeval.core.arrays import Array, lazy
 from trajeval.core.errors import InputError
 from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
-from trajeval.inputs.arrow import dtype_of, frame_of, from_arrow, is_number
+from trajeval.inputs.arrow import checked, dtype_of, frame_of, from_arrow, is_number
 from trajeval.inputs.containers.arrow_table import ArrowTable, sliced
 from trajeval.inputs.containers.parquet_pages import ListPages, Unproven
 from trajeval.inputs.files import File, reading
@@ -24,6 +24,7 @@ from trajeval.inputs.table import CHUNK_BYTES, PROTOCOL_KEY, WIDE, Cursor, Frame
 from trajeval.inputs.values import as_numbers
 
 PAGES_FROM_VALUES = 1 << 18  # in one column of one row group; below this, pyarrow is as fast
+_TRIED_BELOW_BYTES = 1 << 26  # in a larger file one page can take long to read
 COLUMN_BLOCKS_FROM_BYTES = 1 << 25  # of scores in one row group; below this, it is read whole
 
 
@@ -49,6 +50,7 @@ class Parquet(ArrowTable):
                 f"{MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
             )
         self._footer: Any = None
+        self._chunks: dict[tuple[int, int], Any] = {}
         self._first_reader = reader = self._reader()
         self._footer, self.schema = reader.metadata, reader.schema_arrow
         sizes = [self._footer.row_group(group).num_rows for group in range(self._footer.num_row_groups)]
@@ -85,7 +87,7 @@ class Parquet(ArrowTable):
     def width(self, column: str) -> int | None:
         if self.fields[column].kind != "float" or self.fields[column].depth != 1 or not self._rows_in(0):
             return None
-        chunk = self._footer.row_group(0).column(self._leaves[column][0])
+        chunk = self._chunk(0, self._leaves[column][0])
         width, rest = divmod(chunk.num_values, self._rows_in(0))
         whole = not rest and chunk.is_stats_set and chunk.statistics.null_count == 0
         return width if whole and chunk.num_values >= PAGES_FROM_VALUES else None
@@ -105,12 +107,22 @@ class Parquet(ArrowTable):
                 tables.append(reader.read_all(leaves, use_threads=False))
                 if tables[-1].num_rows != footer.num_rows:
                     return None
-            return frame_of(pa.concat_tables(tables), request.columns), [table.num_rows for table in tables]
+            return frame_of(checked(pa.concat_tables(tables)), request.columns), [
+                table.num_rows for table in tables
+            ]
         except (pa.ArrowException, OSError, UnicodeError):  # reading them one by one names the culprit
             return None
 
     def _leaves_of(self, columns: Iterable[str]) -> list[int]:
         return [leaf for name in columns for leaf in self._leaves[name]]
+
+    def _chunk(self, group: int, leaf: int) -> Any:
+        """pyarrow aborts the process when asked for some kinds of damaged chunk, but raises when it reads one."""
+        if (group, leaf) not in self._chunks:
+            if self._held or (group < 8 and self.file.size < _TRIED_BELOW_BYTES):
+                next(self._reader(buffered=True).iter_batches(1, [group], [leaf], use_threads=False), None)
+            self._chunks[group, leaf] = self._footer.row_group(group).column(leaf)
+        return self._chunks[group, leaf]
 
     def _rows_in(self, group: int) -> int:
         return self._starts[group + 1] - self._starts[group]
@@ -118,8 +130,7 @@ class Parquet(ArrowTable):
     def _values(self, group: int, column: str) -> int:
         if not self.fields[column].depth:
             return self._rows_in(group)
-        chunks = self._footer.row_group(group)
-        return int(sum(chunks.column(leaf).num_values for leaf in self._leaves[column]))
+        return int(sum(self._chunk(group, leaf).num_values for leaf in self._leaves[column]))
 
     def _bytes(self, group: int, columns: Iterable[str]) -> int:
         """Roughly, once decoded."""
@@ -142,7 +153,7 @@ class Parquet(ArrowTable):
     def _frames(self, request: Request, pool: Pool, groups: list[int]) -> Iterator[Frame]:
         def read_whole(some: list[int]) -> list[Frame]:
             reader = self._first_reader if len(some) == len(groups) else self._reader()
-            table = reader.read_row_groups(some, self._leaves_of(request.columns), use_threads=False)
+            table = checked(reader.read_row_groups(some, self._leaves_of(request.columns), use_threads=False))
             return [frame_of(table, request.columns)] if self._held else list(sliced(table, request))
 
         small: list[list[int]] = []
@@ -167,7 +178,7 @@ class Parquet(ArrowTable):
     def _by_pages(self, group: int, name: str) -> bool:
         if self.fields[name].depth != 1 or self._values(group, name) < PAGES_FROM_VALUES:
             return False
-        chunk = self._footer.row_group(group).column(self._leaves[name][0])
+        chunk = self._chunk(group, self._leaves[name][0])
         return ListPages.suits(self.file, chunk, self.schema.field(name).type)
 
     def _large_group(self, group: int, request: Request, pool: Pool) -> Iterator[Frame]:
@@ -199,26 +210,25 @@ class Parquet(ArrowTable):
 
     def _batches(self, group: int, request: Request, threads: bool, skip: int = 0) -> Iterator[Frame]:
         step = request.step(self._bytes(group, request.columns) / self._rows_in(group), 2 * CHUNK_BYTES)
-        chunks = self._footer.row_group(group)
         texts = self._leaves_of(name for name in request.columns if self.fields[name].kind == "text")
         # Text that repeats this much is cheaper to code once per distinct value.
         coded = [
             leaf
             for leaf in texts
-            if chunks.column(leaf).total_uncompressed_size < 3 * chunks.column(leaf).num_values
+            if self._chunk(group, leaf).total_uncompressed_size < 3 * self._chunk(group, leaf).num_values
         ]
         reader = self._reader(buffered=True, coded=coded)
         for batch in reader.iter_batches(
             step, [group], self._leaves_of(request.columns), use_threads=threads
         ):
             if skip < batch.num_rows:
-                yield frame_of(batch.slice(skip), request.columns)
+                yield frame_of(checked(batch).slice(skip), request.columns)
             skip = max(skip - batch.num_rows, 0)
 
     def _paged(self, group: int, request: Request, pool: Pool) -> Iterator[Frame]:
         (name,) = request.columns
         leaf, done = self._leaves[name][0], 0
-        chunk, kind = self._footer.row_group(group).column(leaf), self.schema.field(name).type
+        chunk, kind = self._chunk(group, leaf), self.schema.field(name).type
         described, rows = self._leaf_schema.column(leaf), self._rows_in(group)
         try:
             for lists in ListPages(self.file, chunk, described, kind, rows, request.scores == (name,)).lists(

@@ -11,6 +11,7 @@ from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError
 from trajeval.core.ids import Index
 from trajeval.inputs import names, values
+from trajeval.inputs.files import reading
 from trajeval.inputs.layouts.choice import choose_columns
 from trajeval.inputs.layouts.clues import Clues
 from trajeval.inputs.layouts.kind import expected_items, holds_scores, is_score_column, refuse_leading_ids
@@ -88,7 +89,9 @@ def _one_column(clues: Clues, column: str) -> Layout:
     if not is_scores:
         roles = {"ids": role(partial(values.ranked_ids, items=expected_items(clues, column)))}
         return Layout("ranking", "ranked lists", roles, clues.vocab, sequences=sequences)
-    width = source.first.width(column) or _usual_width(source.peek(by_row(values.score_rows), column))
+    with reading(source.first.name):
+        width = source.first.width(column)
+    width = width or _usual_width(source.peek(by_row(values.score_rows), column))
     description = "score sequences" if sequences else "score matrix"
     vocab = _column_ids(clues, width, None)
     return Layout("matrix", description, {"scores": role(values.score_rows)}, vocab, width, sequences)
