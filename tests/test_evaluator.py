@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from functools import reduce
+from itertools import pairwise
 from pathlib import Path
 
 import dask.bag
@@ -143,7 +144,8 @@ def test_per_row_files_of_two_training_runs_compare():
 
 
 def test_no_framework_is_imported_unasked():
-    program = "import sys, trajeval; trajeval.Evaluator().update([[0.1, 0.9]], [1]); print({'torch', 'jax', 'pyarrow'} & set(sys.modules))"
+    program = "import sys, trajeval; trajeval.Evaluator().update([[0.1, 0.9]], [1]); "
+    program += "print({'torch', 'jax', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
 
 
@@ -227,7 +229,7 @@ def test_aggregators_combine_and_travel():
     ndcg, recall = aggregators.NdcgAtK(3), aggregators.RecallAtK(5)
     joined = pickle.loads(pickle.dumps(ndcg.join(recall)))
     assert joined(PAIRS) == (ndcg(PAIRS), recall(PAIRS)) and joined([]) is None
-    assert ndcg.zip(recall)(zip(PAIRS[:2], PAIRS[1:], strict=True)) == (ndcg(PAIRS[:2]), recall(PAIRS[1:]))
+    assert ndcg.zip(recall)(pairwise(PAIRS)) == (ndcg(PAIRS[:2]), recall(PAIRS[1:]))
     percent = ndcg.compose_prepare(lambda pair: pair[::-1]).and_then_present(lambda value: 100 * value)
     assert percent(pair[::-1] for pair in PAIRS) == close(100 / 3) and percent([]) is None
     folded = dask.bag.from_sequence(PAIRS, npartitions=3).fold(joined.append, joined.reduce, joined.zero)

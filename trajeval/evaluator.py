@@ -84,7 +84,7 @@ class Evaluator:
             self._total.add(batch, prepared)
 
     def _like_the_last(self, arrays: list[Any], names: list[str]) -> list[Outcome] | None:
-        """A small batch of plain arrays that pair by position needs no reader, which would cost more than it."""
+        """A small batch of plain arrays skips the readers, which would take longer than ranking it."""
         assert self._study and self._total
         plan, rows = self._study.plan, len(arrays[0])
         small = 0 < arrays[0].nbytes <= CHUNK_BYTES and rows <= plan.preds.rows

@@ -73,4 +73,4 @@ class Presentable:
 
 
 class Result(Presentable, Summary):
-    """One run: `metrics`, `rows`, `counts`, `protocol`, `truth_digest`, `intervals`, `slices`, `gates`, `notes`."""
+    """One run: the keys of the JSON as attributes, such as `metrics` and `slices`, and `notes`."""

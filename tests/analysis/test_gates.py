@@ -29,7 +29,8 @@ def _earlier(cli, _in_empty_folder):
 
 def test_thresholds(cli):
     failed = cli(
-        "score old.parquet --fail-under NDCG@5=0.7 --fail-under Recall@1=0.6 --fail-over hr@1=50% --json --junit j.xml"
+        "score old.parquet --fail-under NDCG@5=0.7 --fail-under Recall@1=0.6 --fail-over hr@1=50% --json "
+        "--junit j.xml"
     )
     result = json.loads(failed.out)
     assert failed.code == 1 and list(result["metrics"]) == ["Recall@1", "NDCG@5", "HR@1"]

@@ -219,7 +219,8 @@ HOSTILE = ["=1+1", "[red]x[/]", "\x1b[2Ja", "a|b*c*<i>", "50%_&#$~^\\{}", "@team
 
 
 def test_text_stays_text(cli):
-    line = f"score {save('h.parquet', {'prediction': [1] * 6, 'label': [1] * 6, 'name': HOSTILE})} --by name --format"
+    save("h.parquet", {"prediction": [1] * 6, "label": [1] * 6, "name": HOSTILE})
+    line = "score h.parquet --by name --format"
     table, markdown = cli(line, "table").out, cli(line, "markdown").out
     assert "[red]x[/]" in table and "\\x1b[2Ja" in table and "\x1b" not in table + markdown
     assert r"a\|b\*c\*&lt;i&gt;" in markdown and "@team" not in markdown

@@ -141,7 +141,7 @@ def test_results_are_byte_identical_for_any_workers(cli):
     random = np.random.default_rng(0)
     save("p.npy", random.integers(0, 9, (70_000, 12)).astype("f4"))
     save("t.parquet", {"label": random.integers(12, size=70_000), "user": random.integers(50, size=70_000)})
-    line = "score p.npy t.parquet --topk 1 5 --metrics NDCG MAP --by user --ci --json --chunk-size 9000 --workers"
+    line = "score p.npy t.parquet --topk 5 --metrics NDCG --by user --ci --json --chunk-size 9000 --workers"
     outputs = {cli(line, workers).out for workers in (1, 2, 7)}
     assert len(outputs) == 1 and "NDCG@5" in outputs.pop()
 

@@ -1,4 +1,4 @@
-"""Inputs that could be read in two ways: each gives the right value, or is refused with the flag that settles it."""
+"""Inputs that could be read in two ways: each gives the right value, or names the flag that settles it."""
 
 import json
 import uuid
@@ -59,6 +59,7 @@ def test_read_rightly(cli, content, flags, recall):
         ("prediction,label\n[1.23456789e+09 5.00000000e+00],1234567891\n", "", "lost digits"),
         ("prediction,label\n\"['a', 'b']\",a|b\n", "", "brackets"),
         ('prediction,label\n"[1, 2]",home\n', "", "none can match"),
+        ("prediction,label\n1,1\n2,2\n1,#DIV/0!\n", "", "'#DIV/0!' is no integer"),
         ("prediction,label\n1,1\n1,#N/A\n", "", "--empty-truth"),
     ],
 )
@@ -132,7 +133,8 @@ def test_other_arrow_types(cli):
 @pytest.mark.parametrize("key", [f"'{uuid.UUID(int=2**100)}'::uuid", "timestamp '2024-05-01 10:00:00'"])
 def test_keys_pair_across_containers(cli, key):
     duckdb.sql(
-        f"COPY (SELECT {key} AS id, 1 AS prediction) TO 'p.parquet'; COPY (SELECT {key} AS id, 1 AS label) TO 't.csv'"
+        f"COPY (SELECT {key} AS id, 1 AS prediction) TO 'p.parquet'; COPY (SELECT {key} AS id, 1 AS label) "
+        "TO 't.csv'"
     )
     assert cli.metrics("p.parquet t.csv") == PERFECT
 

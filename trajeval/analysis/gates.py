@@ -64,15 +64,15 @@ class Earlier:
             then, now = self.protocol.get(key), protocol.get(key)
             if then != now and key not in _NO_EFFECT_ON_VALUES and optional.get(key, True):
                 raise InputError(
-                    f"{self.path}: it has another protocol: {key} was {json.dumps(then)} and is now {json.dumps(now)}. "
-                    "Score both alike, or write a new earlier result."
+                    f"{self.path}: it has another protocol: {key} was {json.dumps(then)} and is now "
+                    f"{json.dumps(now)}. Score both alike, or write a new earlier result."
                 )
 
     def check_truth(self, summary: Summary) -> None:
         if summary.truth_digest != self.digest:
             raise InputError(
-                f"{self.path}: it was scored on another truth (digest {self.digest}, now {summary.truth_digest}). "
-                "Score both on one truth, or write a new earlier result."
+                f"{self.path}: it was scored on another truth (digest {self.digest}, now "
+                f"{summary.truth_digest}). Score both on one truth, or write a new earlier result."
             )
         now = {json.dumps(one["by"], sort_keys=True) for one in summary.slices} if self.with_slices else set()
         if now != set(self.slices):
@@ -177,8 +177,9 @@ class Gates:
             least = max(1 / (RESAMPLES + 1), 0.5 ** (min(one["clusters"] for one in tests) - 1))
             if least * len(tests) >= 1 - self.options.confidence:
                 raise InputError(
-                    f"--fail-if-worse could never fail: a permutation test gives no p below {least:.2g} here, "
-                    f"and there are {len(tests):,} to correct for. Use --test t, or gate fewer metrics and slices."
+                    f"--fail-if-worse could never fail: a permutation test gives no p below {least:.2g} "
+                    f"here, and there are {len(tests):,} to correct for. Use --test t, or gate fewer "
+                    "metrics and slices."
                 )
         runs = {run.name: run for run in contrast.runs}
         for one, adjusted in zip(tests, holm([one["p_value"] for one in tests]), strict=True):

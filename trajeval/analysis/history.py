@@ -197,7 +197,8 @@ class HistorySlices:
         time = plan.find_role(names.TIME, "the time", "Keep one") if history.times is not None else None
         if not time and history.times is not None and plan.layout.form == "placed" and not plan.truth:
             raise InputError(
-                f"{plan.preds.source.name}: a per-row file has no times to set against --history. Give its truth too."
+                f"{plan.preds.source.name}: a per-row file has no times to set against --history. Give its "
+                "truth too."
             )
         if time:
             time[0].roles["time"] = Role.of(as_times, time[1])

@@ -62,7 +62,8 @@ def inspect(data: Any, truth: Any, options: Options) -> Page:
     def as_truth() -> str:
         if other:
             plan = Plan(source, other, None, options, vocab)
-            return f"{plan.truth_layout.description}{_columns_of(plan.truth_layout.roles)} in {other.name}, {plan.pairing()}"
+            paired = plan.truth_layout
+            return f"{paired.description}{_columns_of(paired.roles)} in {other.name}, {plan.pairing()}"
         column = find_truth_column(source, options, separate=True)
         if column is None:
             return "column 0 of the scores" if options.truth_first else "none here; give a TRUTH file"

@@ -16,7 +16,8 @@ _SORT_FROM = 4  # true locations per row from which sorting the row beats a pass
 def count(scores: Any, row: Array, column: Array, depth: int, nan_last: bool) -> tuple[Array, Array]:
     """For each entry (row, column), rows ascending: the scores above it, and the others equal to it.
 
-    An entry with at least `depth` scores above it may come back UNRANKED.
+    An entry with at least `depth` scores above it may come back UNRANKED. Scores that are neither an
+    array nor a `LazyMatrix` are on a device, and count themselves.
     """
     if not isinstance(scores, np.ndarray | LazyMatrix):
         above, tied, nan_rows = scores.count(row, column, nan_last)

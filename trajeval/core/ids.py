@@ -21,6 +21,11 @@ def may_hold_padding(ids: Array) -> bool:
     return len(ids) > 0 and bool(ids.min() < 0)
 
 
+def looks_hashed(codes: Any) -> Any:
+    """Whether a code is too large for the usual integer id, as nearly every hash of a text is."""
+    return codes > 2**48
+
+
 def mix(codes: Array) -> Array:
     """SplitMix64's bijective scramble. Stored digests and per-row files depend on its exact output."""
     mixed: Array = codes.view(np.uint64) + _GOLDEN

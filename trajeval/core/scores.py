@@ -1,7 +1,7 @@
 """Score matrices: their number types, and matrices that are read block by block."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -104,18 +104,6 @@ class LazyMatrix:
                     yield int(first), block[chosen[first:last] - at]
 
         return LazyMatrix((len(chosen), self.shape[1]), read, self.by_columns)
-
-
-class DeviceMatrix(Protocol):
-    """Scores that stay on an accelerator and do their own counting."""
-
-    shape: tuple[int, ...]
-
-    def count(self, row: Array, column: Array, nan_last: bool) -> tuple[Array, Array, Array]:
-        """Scores above and tied with each given entry, and which rows hold a NaN."""
-
-    def top(self, depth: int, nan_last: bool) -> Array:
-        """The best columns of each row, the lowest first among equal scores."""
 
 
 def row_blocks(matrix: Array | LazyMatrix) -> Iterator[tuple[int, Array]]:

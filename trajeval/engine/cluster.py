@@ -53,7 +53,7 @@ def _share(job: Job, start: int, stop: int | None, sizes: list[int]) -> tuple[St
 
 
 def _on_worker(task: Any, job: bytes, *arguments: Any) -> Any:
-    """Each task gets its own copy of the job, and bad input comes back as a value, so that it is not retried."""
+    """Each task gets its own copy of the job. Bad input is returned, so that workers log no traceback."""
     try:
         return task(pickle.loads(job), *arguments)
     except InputError as error:

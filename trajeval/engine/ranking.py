@@ -11,7 +11,7 @@ from trajeval.core.batch import Batch, Truth
 from trajeval.core.counting import NAN_CAUSE, UNRANKED
 from trajeval.core.errors import RowError, refuse
 from trajeval.core.geo import Places
-from trajeval.core.ids import NULL, Labels, is_padding
+from trajeval.core.ids import NULL, Labels, is_padding, looks_hashed
 from trajeval.core.predictions import Ask, Placed, place_in_candidates, place_in_matrix, place_in_ranking
 from trajeval.core.scores import widened
 from trajeval.inputs.labels import settle, truth_of
@@ -23,7 +23,7 @@ Enrich = Callable[[Frame, Truth], dict[str, Labels]]
 
 
 class Ranker:
-    """`places` are needed by distance metrics, `enrich` adds columns, and `columns` are kept with the rows."""
+    """Distance metrics need `places`, `enrich` adds columns, and `columns` are kept with the rows."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class Ranker:
 
     def _unknown_label(self, label: int) -> str:
         base, layout = self.plan.options.label_base, self.plan.layout
-        width, spelled = layout.width or 0, abs(label) < 2**48  # anything larger is likely a hashed text
+        width, spelled = layout.width or 0, not looks_hashed(label)
         name = f"the label {label}" if spelled else "the label"
         fixes = [
             "--unknown miss to count such rows as misses",
@@ -127,7 +127,8 @@ class Ranker:
             fixes.insert(
                 0, "--vocab FILE to give each column's id, --kind ranking if the predictions are ids"
             )
-        return f"{name} is outside the {width:,} score columns, {base} to {base + width - 1}. Pass {', or '.join(fixes)}."
+        columns = f"{width:,} score columns, {base} to {base + width - 1}"
+        return f"{name} is outside the {columns}. Pass {', or '.join(fixes)}."
 
     def _matrix(self, scores: Any) -> Any:
         width = self.plan.layout.width or 0
@@ -184,7 +185,7 @@ class Ranker:
         lost = (self.places.index.find(ids.values) < 0) & ~is_padding(ids.values)
         if lost.any():
             code = int(ids.values[lost.argmax()])
-            name = f"the {role} location {code}" if abs(code) < 2**48 else f"a {role} location"
+            name = f"a {role} location" if looks_hashed(code) else f"the {role} location {code}"
             raise RowError(
                 int(ids.row_of(lost.argmax())), f"{name} has no coordinates. Add it to {self.places.name}."
             )

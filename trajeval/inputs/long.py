@@ -78,5 +78,6 @@ def refuse_mixed_labels(lines: Frame, codes: Array) -> None:
     if isinstance(labels, np.ndarray):
         refuse(
             changes(labels) & ~changes(codes),
-            "the label differs from the key's previous line. If it grades each line, name the column 'relevance'.",
+            "the label differs from the key's previous line. If it grades each line, name the column "
+            "'relevance'.",
         )

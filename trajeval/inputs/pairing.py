@@ -173,9 +173,10 @@ class Pairing:
                         row = int(differs.argmax())
                         raise RowError(
                             row,
-                            f"its {shown(name.rpartition(':')[0])} is {shown(first.name(row))}, but that row of "
-                            f"{holder.source.name} has {shown(second.name(row))}. The rows are in different orders: "
-                            "save both in one order, or give both an 'id' column to pair by.",
+                            f"its {shown(name.rpartition(':')[0])} is {shown(first.name(row))}, but that "
+                            f"row of {holder.source.name} has {shown(second.name(row))}. The rows are in "
+                            "different orders: save both in one order, or give both an 'id' column to pair "
+                            "by.",
                         )
         return frame
 
@@ -221,7 +222,7 @@ def _key_name(frame: Frame, prefix: str, keys: int, row: int) -> str:
 
 def _repeated(frame: Frame | None, prefix: str, keys: int, row: int) -> str:
     key = f"the key {_key_name(frame, prefix, keys, row)}" if frame else "this row's key"
-    return f"{key} is repeated. Name columns that are unique together with --key, or pair by position with --key none."
+    return f"{key} is repeated. Name columns that are unique together with --key, or pass --key none."
 
 
 def _refuse_null_keys(frame: Frame, prefix: str, keys: int) -> None:

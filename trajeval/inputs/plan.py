@@ -1,7 +1,6 @@
 """How a run reads its inputs: which columns, in which roles, and how the rows pair."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -13,22 +12,18 @@ from trajeval.core.errors import InputError, shown
 from trajeval.core.ids import NULL, Index, Labels, is_padding
 from trajeval.inputs import names
 from trajeval.inputs.layouts.clues import Clues
+from trajeval.inputs.layouts.matching import matching_truth
 from trajeval.inputs.layouts.per_row import per_row_layout
 from trajeval.inputs.layouts.predictions import find_predictions
 from trajeval.inputs.layouts.probe import probe
 from trajeval.inputs.layouts.truth import (
-    TruthLayout,
     find_truth_column,
-    grade_column,
-    graded_matrix,
-    truth_layout,
 )
-from trajeval.inputs.layouts.wide import by_number, numbered
 from trajeval.inputs.names import SEQUENCE, STEP
 from trajeval.inputs.side import Role, Side
 from trajeval.inputs.source import Source
 from trajeval.inputs.table import DEPTH_KEY
-from trajeval.inputs.values import as_labels, as_lists, as_numbers, as_times, each, id_lists
+from trajeval.inputs.values import as_labels, as_lists, as_times, each, id_lists
 from trajeval.options import Options
 
 CARRIED = "column:"  # the prefix of roles that travel with the rows to the result
@@ -56,8 +51,9 @@ class Plan:
         self.options, holder = options, truth or preds
         if truth or not (per_row or options.truth_first):
             column = find_truth_column(holder, options, separate=truth is not None)
+        clues = Clues(preds, holder, column, options, vocab)
         if not per_row:
-            self.layout = find_predictions(Clues(preds, holder, column, options, vocab))
+            self.layout = find_predictions(clues)
         layout = self.layout
         if options.truth_first and not per_row and (layout.form != "matrix" or layout.sequences):
             raise InputError(
@@ -65,9 +61,12 @@ class Plan:
             )
         if options.steps and not (layout.sequences or per_row):
             raise InputError(
-                f"{preds.name}: --steps needs sequences, (batch, steps, locations); these are {layout.description}."
+                f"{preds.name}: --steps needs sequences, (batch, steps, locations); these are "
+                f"{layout.description}."
             )
-        self.truth_layout = self._truth_layout(holder, column, separate=truth is not None)
+        self.truth_layout = matching_truth(
+            clues, layout, layout.width or self.stored_protocol.get("locations"), self.has_steps
+        )
 
         rows = options.chunk_size or 65_536
         if column is not None and holder.fields[column].depth:  # many true locations make a row large
@@ -114,35 +113,6 @@ class Plan:
             return "truth first" if self.protocol()["sampled"] else "truth in the same file"
         keys = [self.preds.roles[f"key{at}"].columns[0] for at in range(self.pair_keys)]
         return f"paired by {' and '.join(keys) or 'position'}"
-
-    def _truth_layout(self, source: Source, column: str | None, separate: bool) -> TruthLayout:
-        layout, options = self.layout, self.options
-        if layout.long and not separate:
-            flags = grade_column(source, options) if not options.truth_column else None
-            key = source.find(options.key[0]) if options.key else next(iter(source.named(names.KEY)), None)
-            if flags is None and column and key and source.peek(_are_flags, key, column):
-                flags = column
-            if flags is not None:
-                return TruthLayout("a grade on each line", {"grades": Role.of(as_numbers, flags)})
-        if column is not None:
-            width = layout.width or self.stored_protocol.get("locations")
-            found = truth_layout(source, column, options, width, layout.vocab, self.has_steps)
-            return found._replace(long=found.long and separate)
-        if not separate and (layout.form == "placed" or options.truth_first):
-            return TruthLayout(
-                "stored with the placements" if layout.form == "placed" else "column 0 (sampled negatives)",
-                {},
-            )
-        groups = by_number(source.columns) if separate else {}
-        if [len(members) for members in groups.values()] == [layout.width]:
-            wide = numbered(*groups.popitem())
-            return graded_matrix(wide.columns, wide.ids or layout.vocab, options.label_base, layout.width)
-        fix = "Name it with --truth-column" + (
-            "" if separate else ", give a truth file (in compare, --truth FILE), or pass --truth-first"
-        )
-        raise InputError(
-            f"{source.name}: no column is named as the truth is, such as 'label'; {source.listing()}. {fix}."
-        )
 
     def key_columns(self, side: Side, required: bool = False) -> list[str]:
         chosen, source = self.options.key, side.source
@@ -227,7 +197,7 @@ class Plan:
         return next(((side, column) for side, column in found if column is not None), None)
 
     def carry(self, name: str) -> bool:
-        """Have a column travel with the rows under `name`, if any input has it. `COLUMN:4` asks for buckets."""
+        """Have a column travel with the rows, if any input has it. `COLUMN:4` asks for buckets."""
         if found := self.find(name):
             per_step = self.has_steps and probe(found[0].source, found[1]).depth
             found[0].roles[CARRIED + name] = Role.of(_step_labels if per_step else as_labels, found[1])
@@ -256,16 +226,6 @@ class Plan:
 def _codes(labels: list[Any]) -> Array:
     whole = all(isinstance(label, int) for label in labels)
     return np.array(labels, np.int64) if whole else as_labels(np.array(labels, dtype=str)).codes
-
-
-def _are_flags(keys: Any, column: Any) -> bool:
-    """Whether a long table's label column grades its lines, rather than naming the true location."""
-    keys, labels = as_labels(keys).codes, as_labels(column).codes
-    spellings = Counter(key for key, _ in set(zip(keys.tolist(), labels.tolist(), strict=True)))
-    varying = sum(count > 1 for count in spellings.values())
-    return varying > 0 and bool(
-        2 * varying > len(spellings) or np.count_nonzero(labels) < len(labels) / 2 or labels.max() == 1
-    )
 
 
 def _step_labels(column: Any) -> Ragged:

@@ -10,9 +10,9 @@ from trajeval.core.arrays import Array
 from trajeval.core.errors import RowError, refuse, shown
 from trajeval.core.ids import NULL, mix
 from trajeval.inputs.arrow import nulls, offsets, to_arrow, to_numpy
+from trajeval.inputs.values import FRACTION
 
 NULL_WORDS = ("", "nan", "NaN", "None", "null", "NULL", "NA", "<NA>", "N/A", "n/a", "#N/A")
-FRACTION = "is a fractional number, not a location id. If these are scores, pass --kind scores."
 _INTEGER = r"^(0|-?[1-9][0-9]{0,19})(\.0*)?$"
 _SCIENTIFIC = r"^-?[0-9](\.[0-9]*)?[eE]\+[0-9]{2}$"
 _FRACTIONAL = r"^-?[0-9]+\.[0-9]*[1-9][0-9]*([eE]-[0-9]+)?$"

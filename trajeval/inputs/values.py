@@ -11,7 +11,8 @@ from trajeval.core.ids import NULL, UNREADABLE, Labels
 from trajeval.core.scores import LazyMatrix, is_float, widened
 from trajeval.inputs.limits import MAX_WIDTH
 
-# What the items of a text cell are expected to be: ids that are integers, text, or text with spaces; or scores.
+FRACTION = "is a fractional number, not a location id. If these are scores, pass --kind scores."
+# What a text cell should list: ids that are integers, text, or text with spaces; or scores.
 Items = Literal["integers", "words", "phrases", "numbers"]
 
 
@@ -60,8 +61,7 @@ def _number_codes(numbers: Array, strict: bool) -> tuple[Array, bool]:
     null = np.isnan(numbers)
     whole = (numbers == np.floor(numbers)) & ~np.isinf(numbers)
     if strict:
-        fraction = "is a fractional number, not a location id. If these are scores, pass --kind scores."
-        refuse(~whole & ~null, lambda row: f"{numbers[row]} {fraction}")
+        refuse(~whole & ~null, lambda row: f"{numbers[row]} {FRACTION}")
     rounded = "is too large for its float type to hold exactly. Save ids as integers or text."
     refuse(whole & (np.abs(numbers) >= exact), lambda row: f"the id {numbers[row]:.0f} {rounded}")
     codes = np.where(whole, numbers, 0).astype(np.int64)

@@ -1,5 +1,6 @@
 """What the containers with an Arrow schema share."""
 
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -25,8 +26,8 @@ class ArrowTable(Table):
             raise InputError(f"{self.name}: two columns are named {shown(name)}. Rename or drop one.")
         self.fields.update(dict.fromkeys(self._ranges, Field("int", 0, "pandas range index")))
 
-    def stored_frames(self, request: Request, pool: Pool, start: int) -> Iterator[Frame]:
-        raise NotImplementedError
+    @abstractmethod
+    def stored_frames(self, request: Request, pool: Pool, start: int) -> Iterator[Frame]: ...
 
     def frames(self, request: Request, pool: Pool, start: int = 0) -> Iterator[Frame]:
         stored = tuple(name for name in request.columns if name not in self._ranges)

@@ -105,7 +105,7 @@ class Delimited(Table):
     def _read(
         self, block: Any, names: list[str], wanted: Sequence[str], kind: Any = None, whole: bool = False
     ) -> Any:
-        """The wanted columns as text or as an unquoted `kind`, or None. With `whole`, the others too, and a fault is an error."""
+        """The wanted columns as text or an unquoted `kind`, or None. With `whole`: all, or an error."""
         # Columns that nobody asked for stay bytes, so their encoding cannot matter.
         types = dict.fromkeys(names if whole else (), pa.binary()) | dict.fromkeys(
             wanted, kind or pa.string()

@@ -64,8 +64,9 @@ class Stored(NamedTuple):
         if self.fortran:
             if self.nbytes > MAX_BATCH_BYTES:
                 raise InputError(
-                    f"{self.name}: this Fortran-order array would have to be read whole, and its {self.nbytes:,} "
-                    f"bytes pass the limit of {MAX_BATCH_BYTES:,}. Save np.ascontiguousarray(array) instead."
+                    f"{self.name}: this Fortran-order array would have to be read whole, and its "
+                    f"{self.nbytes:,} bytes pass the limit of {MAX_BATCH_BYTES:,}. Save "
+                    "np.ascontiguousarray(array) instead."
                 )
             whole = self.fill(stream, np.empty(self.shape[::-1], self.dtype), 0).T
             yield from (whole[at : at + step] for at in range(0, rows, step))
@@ -75,7 +76,7 @@ class Stored(NamedTuple):
             yield self.fill(stream, block, at * self.row_bytes)
 
     def read(self, file: File, request: Request, is_scores: bool, start: int = 0) -> Iterator[Any]:
-        """The rows from `start`. Scores are left for the thread that ranks them, while they are in its cache."""
+        """The rows from `start`. Scores are left for the thread that ranks them, to be in its cache."""
         rows = self.shape[0]
         deferred = is_scores and len(self.shape) == 2 and (is_float(self.dtype) or self.dtype.kind in "iu")
         step = request.step(self.row_bytes, (8 if deferred or self.fortran else 1) * CHUNK_BYTES)

@@ -59,8 +59,8 @@ class JsonLines(Table):
                 rows[-1].keys()
             except (ValueError, AttributeError, RecursionError):
                 raise InputError(
-                    f"{self.name}: the line {shown(line.decode(errors='replace'))} is not a JSON object in UTF-8. "
-                    "Write one whole object per line, and nothing else."
+                    f"{self.name}: the line {shown(line.decode(errors='replace'))} is not a JSON object in "
+                    "UTF-8. Write one whole object per line, and nothing else."
                 ) from None
         columns = {}
         for name in request.columns or dict.fromkeys(key for row in rows for key in row):

@@ -65,8 +65,8 @@ class Lines:
                     yield block
                 elif len(pending) > MAX_LINE_BYTES:
                     raise InputError(
-                        f"{self.name}: a line is longer than the limit of {MAX_LINE_BYTES:,} bytes, or a quote is "
-                        "never closed. Save rows this long as Parquet or NPY."
+                        f"{self.name}: a line is longer than the limit of {MAX_LINE_BYTES:,} bytes, or a "
+                        "quote is never closed. Save rows this long as Parquet or NPY."
                     )
             if pending:
                 self._cut(pending, delimiter, last=True)
@@ -88,8 +88,9 @@ class Lines:
         while (match := closed.match(data, 0, end)) and match.end() < end:
             if last:
                 raise InputError(
-                    f"{self.name}: the quote before {data[match.end() + 1 :][:30].decode(errors='replace')!r} "
-                    "is never closed. If the file was cut short, save it again."
+                    f"{self.name}: the quote before "
+                    f"{data[match.end() + 1 :][:30].decode(errors='replace')!r} is never closed. If the "
+                    "file was cut short, save it again."
                 )
             end = data.rfind(b"\n", 0, match.end()) + 1
         return end

@@ -106,7 +106,8 @@ class Npy(Table):
                     (n, f.depth) for n, f in self.fields.items()
                 ]:
                     raise InputError(
-                        f"{self.name}: the array at row {first} has the shape {stored.shape}, unlike the first."
+                        f"{self.name}: the array at row {first} has the shape {stored.shape}, unlike the "
+                        "first."
                     )
                 at = min(max(start - first, 0), stored.shape[0]) if self.file.seekable else 0
                 if self.file.seekable and (stored.nbytes > 1 << 18 or at):

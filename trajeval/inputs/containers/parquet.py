@@ -11,7 +11,7 @@ import pyarrow as pa
 # pyarrow.parquet is a thin wrapper of this, and its import of every file system costs a tenth of a small run.
 from pyarrow._parquet import ParquetReader
 
-from trajeval.core.arrays import Array, lazy
+from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError
 from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
@@ -46,8 +46,8 @@ class Parquet(ArrowTable):
             )
         if (footer := int.from_bytes(tail[:4], "little")) > min(MAX_FOOTER_BYTES, file.size):
             raise InputError(
-                f"{self.name}: its metadata claims {footer:,} bytes; the file has {file.size:,} and the limit is "
-                f"{MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
+                f"{self.name}: its metadata claims {footer:,} bytes; the file has {file.size:,} and the "
+                f"limit is {MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
             )
         self._footer: Any = None
         self._chunks: dict[tuple[int, int], Any] = {}
@@ -117,7 +117,7 @@ class Parquet(ArrowTable):
         return [leaf for name in columns for leaf in self._leaves[name]]
 
     def _chunk(self, group: int, leaf: int) -> Any:
-        """pyarrow aborts the process when asked for some kinds of damaged chunk, but raises when it reads one."""
+        """Asked for some damaged chunks, pyarrow aborts the process. Reading one first raises instead."""
         if (group, leaf) not in self._chunks:
             if self._held or (group < 8 and self.file.size < _TRIED_BELOW_BYTES):
                 next(self._reader(buffered=True).iter_batches(1, [group], [leaf], use_threads=False), None)
@@ -229,7 +229,7 @@ class Parquet(ArrowTable):
         (name,) = request.columns
         leaf, done = self._leaves[name][0], 0
         chunk, kind = self._chunk(group, leaf), self.schema.field(name).type
-        described, rows = self._leaf_schema.column(leaf), self._rows_in(group)
+        described, rows = self._footer.schema.column(leaf), self._rows_in(group)
         try:
             for lists in ListPages(self.file, chunk, described, kind, rows, request.scores == (name,)).lists(
                 pool
@@ -238,10 +238,6 @@ class Parquet(ArrowTable):
                 done += len(lists)
         except Unproven:
             yield from self._batches(group, request, False, skip=done)
-
-    @lazy
-    def _leaf_schema(self) -> Any:
-        return self._footer.schema
 
     def _column_blocks(self, group: int, names: Sequence[str], pool: Pool) -> Iterator[Frame]:
         """One column per location. Reading it by rows would hold a page of every column at once."""

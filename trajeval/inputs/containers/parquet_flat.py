@@ -17,7 +17,7 @@ PHYSICAL = {"INT32": 1, "INT64": 2, "FLOAT": 4, "DOUBLE": 5, "BYTE_ARRAY": 6, "F
 
 
 def decode(physical: str, dictionary: tuple[int, Any] | None, pages: Sequence[tuple[int, int, Any]]) -> Any:
-    """`dictionary` is (count, bytes) and each page (count, encoding, bytes), without levels or compression."""
+    """`dictionary` is (count, bytes), each page (count, encoding, bytes): no levels, no compression."""
     pieces, kind, is_text = [b"PAR1"], PHYSICAL[physical], physical == "BYTE_ARRAY"
     if dictionary:
         count, data = dictionary

@@ -30,8 +30,8 @@ class Safetensors(NamedArrays):
             size = int.from_bytes(stream.read(8), "little")
             if size > min(MAX_HEADER_BYTES, file.size - 8):
                 raise InputError(
-                    f"{self.name}: its header claims {size:,} bytes; the file has {file.size:,} and the limit "
-                    f"is {MAX_HEADER_BYTES:,}. Save it again."
+                    f"{self.name}: its header claims {size:,} bytes; the file has {file.size:,} and the "
+                    f"limit is {MAX_HEADER_BYTES:,}. Save it again."
                 )
             header = stream.read(size)
         try:

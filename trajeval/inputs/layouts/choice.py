@@ -87,8 +87,8 @@ def _with_scores(clues: Clues, ids: str, scores: str | None, floats: list[str]) 
         # Floats that would reorder a ranking, such as distances, may be no scores at all.
         if scores and listing and names.normal(ids) != "candidates" and not source.peek(_descends, scores):
             raise InputError(
-                f"{source.name}: {scores!r} may score the ids in {ids!r}, but would reorder them. If it does, "
-                f"pass --pred-column {ids},{scores}; if not, --pred-column {ids}."
+                f"{source.name}: {scores!r} may score the ids in {ids!r}, but would reorder them. If it "
+                f"does, pass --pred-column {ids},{scores}; if not, --pred-column {ids}."
             )
     if scores is not None and not (listing and _aligned(source, ids, scores)):
         source.only([scores, ids], "the predictions", _FIX)

@@ -9,7 +9,7 @@ import numpy as np
 
 from trajeval.core.arrays import Ragged
 from trajeval.core.errors import InputError, listed
-from trajeval.core.ids import is_padding
+from trajeval.core.ids import is_padding, looks_hashed
 from trajeval.core.scores import widened
 from trajeval.inputs import names
 from trajeval.inputs.layouts.clues import Clues
@@ -121,10 +121,10 @@ def _refuse_strangers(clues: Clues, predicted: Ragged, kind: str) -> None:
         raise InputError(
             f"{clues.truth.name}: its labels hold several ids. Put each set in brackets, as [a, b]."
         )
-    hashed = [bool((np.abs(codes) > 2**48).all()) for codes in (ids, clues.labels)]
+    hashed = [bool(looks_hashed(codes).all()) for codes in (ids, clues.labels)]
     if hashed[0] != hashed[1] and (kind == "text") == hashed[0] and (clues.label_kind == "text") == hashed[1]:
         words = ("text", "integers") if hashed[0] else ("integers", "text")
         raise InputError(
-            f"{clues.source.name}: the predicted ids are {words[0]}, but the true ids are {words[1]}, so none "
-            "can match. Save both alike; --vocab names score columns only."
+            f"{clues.source.name}: the predicted ids are {words[0]}, but the true ids are {words[1]}, so "
+            "none can match. Save both alike; --vocab names score columns only."
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError, RowError, refuse, shown
-from trajeval.core.ids import Index
+from trajeval.core.ids import Index, looks_hashed
 from trajeval.core.scores import widened
 from trajeval.inputs import names
 from trajeval.inputs.layouts.probe import mostly_repeats, probe, struct_roles
@@ -25,7 +25,7 @@ from trajeval.inputs.values import (
 )
 from trajeval.options import Options
 
-SET = "a set of labels"
+ONE, SET = "one label", "a set of labels"
 _FIX = "Choose with --truth-column"
 
 
@@ -146,8 +146,8 @@ def _holds_grades(source: Source, column: str, kind: str, width: int | None, opt
     fractional = (values > np.floor(values)).any()
     if lists.width == width and fractional and values.all():
         raise InputError(
-            f"{source.name}: this looks like scores, not a truth. If a glob matched it, put the glob in quotes; "
-            "if these are grades, pass --truth-kind grades."
+            f"{source.name}: this looks like scores, not a truth. If a glob matched it, put the glob in "
+            "quotes; if these are grades, pass --truth-kind grades."
         )
     if lists.width == width and (fractional or not padding.any()):
         return True
@@ -190,20 +190,34 @@ def truth_layout(
     if field.depth and source.first.headerless:
         if not options.truth_kind:
             raise InputError(
-                f"{source.name}: it has several columns and no header. Add one that names the 'label' column, "
-                "or pass --truth-kind ids if each line is a set of true ids."
+                f"{source.name}: it has several columns and no header. Add one that names the 'label' "
+                "column, or pass --truth-kind ids if each line is a set of true ids."
             )
         return TruthLayout(SET, {"truth": Role.of(id_lists, column)})
     if field.depth and (not source.fields[column].depth or isinstance(source.peek(true_ids, column), Ragged)):
         return TruthLayout(SET, {"truth": Role.of(_true_sets, column)})
-    return TruthLayout(
-        "one label", {"truth": Role.of(_one_label, column)}, names.normal(column) in names.ITEM
-    )
+    return TruthLayout(ONE, {"truth": Role.of(_one_label, column)}, names.normal(column) in names.ITEM)
 
 
 def _true_sets(column: Any) -> Ragged:
     ids = true_ids(column)
     return ids if isinstance(ids, Ragged) else Ragged.of(ids[:, None])
+
+
+def integer_label(column: Any) -> Array:
+    """One label where all ids are integers, so that other text, such as #DIV/0!, could only be a miss."""
+    from trajeval.inputs import arrow, text_cells, text_ids
+
+    ids = _one_label(column)
+    if (odd := np.flatnonzero(looks_hashed(ids))).size and not is_numeric(column):
+        texts = text_cells.plain_text(arrow.ArrowColumn(arrow.to_arrow(column[odd])))
+        if (words := np.flatnonzero(~text_ids.matching(texts, r"^-?[0-9]+(\.0*)?$"))).size:
+            raise RowError(
+                int(odd[words[0]]),
+                f"the label {shown(texts[words[0]].as_py())} is no integer, as the other ids are. Correct "
+                "it, or pass --ignore-label to drop such rows, or --unknown miss to count them as misses.",
+            )
+    return ids
 
 
 def _one_label(column: Any) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trajeval.core.errors import InputError, listed
-from trajeval.core.ids import Index
+from trajeval.core.ids import Index, looks_hashed
 from trajeval.inputs import names
 from trajeval.inputs.layouts.clues import Clues
 from trajeval.inputs.layouts.probe import probe
@@ -57,10 +57,10 @@ def _by_name(columns: Sequence[str], spelled: Sequence[str], vocab: Index | None
 
 def _settled(clues: Clues, wide: Wide) -> Wide:
     """Labels such as loc_7 or 007 name their columns in full."""
-    labels = clues.labels
-    if clues.vocab is None and len(labels) and np.abs(labels).max() > 2**48:
+    texts = clues.labels[looks_hashed(clues.labels)]
+    if clues.vocab is None and len(texts):
         named = _by_name(wide.columns, wide.columns)
-        if named.ids is not None and (named.ids.find(labels[np.abs(labels) > 2**48]) >= 0).any():
+        if named.ids is not None and (named.ids.find(texts) >= 0).any():
             wide = named._replace(prefix=wide.prefix)
     if wide.ids is not None and (twice := wide.ids.first_repeat()) is not None:
         raise InputError(
@@ -95,8 +95,8 @@ def find_wide(clues: Clues) -> Wide | None:
         rest = [name for name in set(columns) - set(wide.columns) if names.normal(name) not in names.KNOWN]
         if rest := sorted(name for name in rest if probe(source, name).kind == "float"):
             raise InputError(
-                f"{source.name}: {listed(rest)} could be the true location's score. List the score columns with "
-                f"--pred-column, the true one first, as in '{rest[0]},{wide.prefix}*'."
+                f"{source.name}: {listed(rest)} could be the true location's score. List the score columns "
+                f"with --pred-column, the true one first, as in '{rest[0]},{wide.prefix}*'."
             )
     return wide
 
