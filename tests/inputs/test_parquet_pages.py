@@ -51,7 +51,7 @@ def ours(name):
 
 
 def theirs(name):
-    table = pq.ParquetFile(name, page_checksum_verification=True).read()
+    table = pa.Table.from_batches(pq.ParquetFile(name, page_checksum_verification=True).iter_batches())
     return [([None] if row["v"] is None else row["v"], row["n"]) for row in table.to_pylist()]
 
 
@@ -208,8 +208,8 @@ def test_damaged_pages_read_as_pyarrow_reads_them_or_are_refused(codec, version,
         except trajeval.InputError:
             refused += 1
             continue
-        assert found == original or (not checksum and repr(found) == repr(theirs("f.parquet")))
-    assert refused
+        assert found == original or repr(found) == repr(theirs("f.parquet"))
+    assert refused > (100 if checksum else 10)  # a checksum covers all but the headers
 
 
 def test_wide_files_in_blocks_of_columns(monkeypatch):

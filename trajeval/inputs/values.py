@@ -139,7 +139,7 @@ def as_times(column: Any) -> Array:
         array = array.cast(pa.timestamp("ns", getattr(array.type, "tz", None)))
     except pa.ArrowException as error:
         raise RowError(0, f"these times cannot be used: {error}.") from None
-    return np.where(arrow.nulls(array), np.datetime64("NaT"), arrow.to_numpy(array).view("M8[ns]"))
+    return np.where(arrow.nulls(array), np.datetime64("NaT", "ns"), arrow.to_numpy(array).view("M8[ns]"))
 
 
 def as_lists(column: Any, items: Items = "numbers") -> tuple[Ragged, Array | None]:
