@@ -16,20 +16,17 @@ from trajeval.inputs import names
 from trajeval.inputs.containers import open_table
 from trajeval.inputs.files import File, find_files, public_name, reading
 from trajeval.inputs.names import SEQUENCE
+from trajeval.inputs.parts import anywhere, bundled, joined, partition, signatures
 from trajeval.inputs.table import (
-    CHUNK_BYTES,
     PROTOCOL_KEY,
     WIDE,
     Field,
     Frame,
     Request,
     Table,
-    signature,
-    size_of,
 )
 
 T = TypeVar("T")
-_SMALL_BYTES = 1 << 18
 
 
 class Source:
@@ -59,7 +56,7 @@ class Source:
         return Source(name, [table], table)
 
     def __reduce__(self) -> tuple[type, tuple[str, list[File | Table]]]:
-        return Source, (self.name, [_anywhere(part) for part in self.parts])
+        return Source, (self.name, [anywhere(part) for part in self.parts])
 
     @property
     def rereadable(self) -> bool:
@@ -96,8 +93,7 @@ class Source:
     @lazy
     def fields(self) -> dict[str, Field]:
         return (
-            dict.fromkeys(_partition(self.parts[0]), Field("text", 0, "from folder names"))
-            | self.first.fields
+            dict.fromkeys(partition(self.parts[0]), Field("text", 0, "from folder names")) | self.first.fields
         )
 
     @lazy
@@ -154,7 +150,7 @@ class Source:
             for part in self.parts:
                 head = next(self._part_frames(part, request, INLINE, 0), None)
                 if head is not None:
-                    if heads and _signatures(head) != _signatures(heads[0]):
+                    if heads and signatures(head) != signatures(heads[0]):
                         break
                     heads.append(head)
                 if sum(map(len, heads)) >= 32:
@@ -185,7 +181,7 @@ class Source:
     ) -> Iterator[Frame]:
         """The rows from `start` up to `stop`, in frames that are neither tiny nor above `request.rows`."""
         self._starts, self._samples = [], {}  # a sample can keep a whole batch alive
-        for frame in _joined(self._numbered(request, pool, start), request.rows):
+        for frame in joined(self._numbered(request, pool, start), request.rows):
             if stop is not None and frame.start >= stop:
                 return
             low = max(start - frame.start, 0)
@@ -211,7 +207,7 @@ class Source:
     def _numbered(self, request: Request, pool: Pool, start: int) -> Iterator[Frame]:
         def load(parts: list[File | Table]) -> list[tuple[int, list[Frame]]]:
             """For each part: rows that an earlier part's frame already holds, and its own frames."""
-            if not any(map(_partition, parts)) and (alike := self.first.read_alike(parts, request)):
+            if not any(map(partition, parts)) and (alike := self.first.read_alike(parts, request)):
                 ahead = list(accumulate(reversed(alike[1])))[::-1]
                 return [(0, [alike[0]]), *((rows, []) for rows in ahead[1:])]
             return [(0, list(self._part_frames(part, request, INLINE, 0))) for part in parts]
@@ -222,7 +218,9 @@ class Source:
             if rows is None or total + rows > start:
                 break
             total, skipped = total + rows, skipped + 1
-        for small, bundles in _bundles(self.parts[skipped:]):
+        with reading(self.first.name):
+            expansion = self.first.expansion(request) if len(self.parts) > 1 else 1
+        for small, bundles in bundled(self.parts[skipped:], expansion):
             loaded = chain.from_iterable(pool.map(load, bundles)) if small else None
             for part in chain.from_iterable(bundles):
                 ahead, frames = (
@@ -242,7 +240,7 @@ class Source:
             return
         if table.metadata.get(PROTOCOL_KEY) != self.first.metadata.get(PROTOCOL_KEY):
             raise InputError(f"{table.name}: it was scored under another protocol than {self.first.name}.")
-        folders = {name: value for name, value in _partition(part).items() if name not in table.fields}
+        folders = {name: value for name, value in partition(part).items() if name not in table.fields}
         local = self._local_names(table, [name for name in request.columns if name not in folders], request)
         stored = tuple(local.values()) or tuple(table.fields)[:1]  # some column must give the row count
         own = request._replace(columns=stored, scores=tuple(local[name] for name in request.scores))
@@ -278,68 +276,3 @@ class Source:
                 f"{table.name}: {cause} {self.first.name}. Choose parts that are alike, with a glob."
             )
         return {name: there for name, there in local.items() if there is not None}
-
-
-def _anywhere(part: File | Table) -> File | Table:
-    """The same part, for a process that may have another working folder."""
-    if type(part) is not File:
-        return part
-    moved = File(os.path.abspath(part.path), part.size, part.root and os.path.abspath(part.root))
-    moved.name = part.name
-    return moved
-
-
-def _partition(part: File | Table) -> dict[str, str]:
-    """Columns that Spark and pyarrow keep in folder names, as in `user_id=7/`."""
-    if isinstance(part, Table) or not part.root or "=" not in part.path:
-        return {}
-    from urllib.parse import unquote
-
-    pairs = (folder.partition("=") for folder in part.path[len(part.root) :].split("/")[:-1])
-    return {
-        name: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
-        for name, equals, value in pairs
-        if equals
-    }
-
-
-def _bundles(parts: Sequence[File | Table]) -> list[tuple[bool, list[list[File | Table]]]]:
-    """Runs of small files, in bundles that one thread reads whole, and the other parts one by one."""
-    found: list[tuple[bool, list[list[File | Table]]]] = []
-    filled = 0
-    for part in parts:
-        size = part.size if isinstance(part, File) and part.seekable and len(parts) > 1 else CHUNK_BYTES
-        small = size < CHUNK_BYTES // 2
-        if not found or found[-1][0] != small:
-            found.append((small, [[]]))
-            filled = 0
-        elif filled >= CHUNK_BYTES // 2:
-            found[-1][1].append([])
-            filled = 0
-        found[-1][1][-1].append(part)
-        filled += size + 32_768
-    return found
-
-
-def _signatures(frame: Frame) -> list[Any]:
-    return [(name, signature(frame.columns[name])) for name in sorted(frame.columns)]
-
-
-def _joined(frames: Iterable[Frame], most_rows: int) -> Iterator[Frame]:
-    """Join runs of tiny frames, since each frame has a fixed cost further on."""
-    waiting: list[Frame] = []
-    kinds: list[Any] = []
-    rows = size = 0
-    for frame in frames:
-        own_size = sum(map(size_of, frame.columns.values()))
-        own_kinds = _signatures(frame) if own_size < _SMALL_BYTES else [None]
-        if waiting and (own_kinds != kinds or rows + len(frame) > most_rows or size > CHUNK_BYTES):
-            yield concat(waiting)
-            waiting, rows, size = [], 0, 0
-        if own_size >= _SMALL_BYTES:
-            yield frame
-            continue
-        waiting.append(frame)
-        kinds, rows, size = own_kinds, rows + len(frame), size + own_size
-    if waiting:
-        yield concat(waiting)

@@ -123,6 +123,10 @@ class Table(ABC):
         """The length of a column's lists, if they are equally long and that is known without reading."""
         return None
 
+    def expansion(self, request: Request) -> float:
+        """Roughly how many bytes each byte of the file decodes to."""
+        return 1
+
     def read_alike(self, files: Sequence[Any], request: Request) -> tuple[Frame, list[int]] | None:
         """Small files that prove to be just like this one, as one frame, and the rows of each."""
         return None

@@ -92,6 +92,10 @@ class Parquet(ArrowTable):
         whole = not rest and chunk.is_stats_set and chunk.statistics.null_count == 0
         return width if whole and chunk.num_values >= PAGES_FROM_VALUES else None
 
+    def expansion(self, request: Request) -> float:
+        columns = self._leaves.keys() & request.columns
+        return sum(self._bytes(group, columns) for group in range(len(self._starts) - 1)) / self.file.size
+
     def read_alike(self, files: Sequence[File], request: Request) -> tuple[Frame, list[int]] | None:
         if self._ranges or PROTOCOL_KEY in self.metadata or not set(request.columns) <= self._leaves.keys():
             return None
@@ -260,7 +264,12 @@ class Parquet(ArrowTable):
                     table = reader.read_row_group(group, self._leaves[name], use_threads=False)
                     if table.num_rows != rows:
                         raise OSError("its columns differ in length")
-                    lane[:] = as_numbers(from_arrow(table.column(0)))
+                    lane[:] = values = as_numbers(from_arrow(table.column(0)))
+                    if values.dtype.kind in "iu" and values.itemsize == 8 and np.abs(lane).max() >= 2**53:
+                        raise InputError(
+                            f"{self.name}: {name!r} has integers beyond 2^53, which cannot be ranked exactly "
+                            "across so many columns. Save the scores in one list column."
+                        )
                 readers.append(reader)
             return columns, block.T
 
