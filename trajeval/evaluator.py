@@ -17,7 +17,7 @@ from trajeval.core.ids import Labels
 from trajeval.core.pool import INLINE, lasting_pool
 from trajeval.core.tally import Accumulator, Kept, Means
 from trajeval.engine.local import Job, Outcome, all_ranked, rank_task
-from trajeval.inputs.layouts.truth import SET
+from trajeval.inputs.layouts.truth import MATRIX, SET
 from trajeval.inputs.names import SEQUENCE
 from trajeval.inputs.pairing import Pairing, Task
 from trajeval.inputs.source import Source
@@ -129,7 +129,7 @@ class Evaluator:
         plan = self._study.plan
         kind = {"matrix": "scores", "ranking": "ranking"}.get(plan.layout.form)
         return plan.options.inheriting(
-            {"kind": kind, "truth_kind": "ids" if plan.truth_layout.description == SET else None}
+            {"kind": kind, "truth_kind": {SET: "ids", MATRIX: "grades"}.get(plan.truth_layout.description)}
         )
 
     def _accumulator(self, study: Study) -> Accumulator:

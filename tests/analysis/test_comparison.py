@@ -79,7 +79,7 @@ def test_degenerate_comparisons(test):
     assert [lone.comparisons[0][key] for key in ("difference", "interval", "p_value")] == [1, None, None]
     assert "NaN" not in lone.to_text("json") and "nan" not in lone.to_text()
     alike = trajeval.compare({"prediction": [0] * 3}, {"prediction": [1] * 3}, truth=[1] * 3, test=test)
-    assert alike.comparisons[0]["p_value"] == {"t": 0, "permutation": 0.25}[test]
+    assert alike.comparisons[0]["p_value"] == 0.25
 
 
 def test_runs_on_other_rows_or_truths_are_refused():

@@ -41,6 +41,10 @@ PERFECT = {"Recall@1": 1.0}
             "",
             1,
         ),
+        ("prediction,label\nNew York,Oslo\nSan Jose,Rome\nRome,Oslo\nOslo,Oslo\n", "", 0.25),
+        ("prediction,label\n\"['007']\",7\n", "", 0),
+        ("prediction,label\n\"['(3, 4)', '(1, 2)']\",\"(3, 4)\"\n\"['[UNK]']\",[UNK]\n", "", 1),
+        ("id,location_id,score,label\n0,5,0.9,True\n0,6,0.1,True\n", "", 0.5),
         ("prediction,gold\nTarget,Target\nWalmart,Walmart\n", "--truth-column gold", 1),
     ],
 )
@@ -58,7 +62,10 @@ def test_read_rightly(cli, content, flags, recall):
         ('prediction,label\n"[1, 0]",1\n"[1, 0]",1\n"[0.5, 1]",1\n', "", "row 2"),
         ("prediction,label\n[1.23456789e+09 5.00000000e+00],1234567891\n", "", "lost digits"),
         ("prediction,label\n\"['a', 'b']\",a|b\n", "", "brackets"),
-        ('prediction,label\n"[1, 2]",home\n', "", "none can match"),
+        ("prediction,label\n" + '"[1, 2]",home\n' * 50, "", "none can match"),
+        ("id,location_id,score,label\n0,5,.9,5\n1,5,.9,5\n0,6,.1,6\n1,6,.1,5\n2,5,.9,5\n", "", "row 2"),
+        ("id,location_id,score,label\n0,5,.9,5\n1,5,.9,5\n0,6,.1,5\n1,6,nan,5\n", "", "row 3"),
+        ('scores,labels\n"[3.5, 2, 1]","[0, 1, 2]"\n', "", "--truth-kind"),
         ("prediction,label\n1,1\n2,2\n1,#DIV/0!\n", "", "'#DIV/0!' is no integer"),
         ("prediction,label\n1,1\n1,#N/A\n", "", "--empty-truth"),
     ],
@@ -139,7 +146,8 @@ def test_keys_pair_across_containers(cli, key):
     assert cli.metrics("p.parquet t.csv") == PERFECT
 
 
-def test_trec_with_commas(cli):
+def test_unusual_trec_files(cli):
+    assert cli.metrics(save("a.txt", "1 0 5 1 2.5 run\n"), save("b.txt", "1 0 5 1\n")) == PERFECT
     assert (
         cli.metrics(save("a.txt", "q1 Q0 d,1 1 2.5 bm25,k1=0.9\n"), save("qrels.txt", "q1 4.5 d,1 1\n"))
         == PERFECT
@@ -176,3 +184,31 @@ def test_the_real_process_handles_text_without_pandas():
         "--json",
     )
     assert json.loads(done.stdout)["metrics"] == close({"Recall@1": 0.5})
+
+
+@pytest.mark.parametrize("first", [0, 10])
+def test_flags_in_a_long_table_that_starts_with_all_its_positives(first):
+    rows = 5000
+    lines = {"id": np.tile(np.arange(rows), 2), "location_id": np.repeat([first + 1, 11 + first], rows)}
+    lines |= {"score": np.repeat([0.9, 0.1], rows), "label": np.repeat([1, 0], rows)}
+    with pytest.raises(trajeval.InputError, match="name it 'relevance'"):
+        trajeval.score(save("p.parquet", lines))
+
+
+def test_what_a_name_settles(cli):
+    save("t.npy", [1, 0])
+    assert cli.metrics(save("predictions.npy", [[1.0, 9.0, 2.0], [8.0, 3.0, 4.0]]), "t.npy") == PERFECT
+    assert (
+        cli.metrics(save("p.parquet", {"predictions": [[0.0, 1.0, 0.0], [0.7, 0.2, 0.1]]}), "t.npy")
+        == PERFECT
+    )
+    assert cli.metrics(save("ranking.npy", [[1, 1], [0, 0]]), "t.npy") == PERFECT
+    cli.refuses(["score", save("p.parquet", {"prediction": [[-3.0, -1.0], [-1.0, -3.0]]}), "t.npy"], "--kind")
+
+
+def test_scores_that_appear_only_in_later_lines(cli):
+    early, late = (
+        '{"candidates": [0, 1], "label": 1}\n',
+        '{"candidates": [0, 1], "label": 1, "scores": [1, 9]}\n',
+    )
+    cli.refuses(["score", save("p.jsonl", early * 15_000 + late)], "'scores' appears only in later lines")

@@ -99,7 +99,7 @@ class Paired:
             differences, signs = slicing.bucket(differences), slicing.bucket(signs)
         result, signs = estimate(differences, self.design, by), signs.regroup(signs.keys[: len(by)])
         if self.options.test == "t":
-            p_values = t_test(result)
+            p_values = t_test(result, signs.rows)
         else:
             units, seed = independent_units(differences, self.design, by), self.options.seed
             groups = Groups(units.keys[:-1], len(units.rows))

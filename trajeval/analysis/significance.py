@@ -11,14 +11,15 @@ RESAMPLES = 10_000
 NOISE = 1e-12  # values this close are equal; their last digits depend on the order of a sum
 
 
-def t_test(differences: Estimate) -> Array:
+def t_test(differences: Estimate, rows: Array) -> Array:
     """Two-sided p-values; NaN where there is one cluster."""
     from scipy.special import stdtr
 
     mean, error = np.abs(differences.mean), differences.error
     assert error is not None
     p_values = 2 * stdtr(differences.freedom, -mean / np.where(error > NOISE, error, np.nan))
-    return np.where(error <= NOISE, mean <= NOISE, p_values)  # with no spread, t is 0 or infinite
+    # With no spread t is infinite, however few the rows. The chance that all share a sign is a floor for p.
+    return np.where(error <= NOISE, np.where(mean <= NOISE, 1, np.exp2(1.0 - rows)), p_values)
 
 
 def permutation_test(sums: Array, seed: int) -> float:

@@ -199,7 +199,7 @@ def _aligned(ids: Ragged, scores: Ragged) -> tuple[Ragged, Array]:
         void = (ids.count(~is_padding(ids.values)) == 0) & (scores.lengths <= 1)
         refuse(
             differs & ~void,
-            lambda row: f"there are {ids.lengths[row]} ids, but {scores.lengths[row]} scores.",
+            lambda row: f"its {ids.lengths[row]} ids do not have a score each.",
         )
         ids, scores = ids.filter(ids.spread(~differs)), scores.filter(scores.spread(~differs))
     return ids, scores.values

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, changes, concat, runs
-from trajeval.core.errors import refuse
+from trajeval.core.arrays import Array, Ragged, concat, runs
 from trajeval.core.ids import Index, combine, mix, sort_order
 from trajeval.inputs.table import Frame
 
@@ -71,13 +70,3 @@ def rows_of_lines(lines: Frame, codes: Array, listed: Sequence[str], may_sort: b
         lists[name] = groups.holding(column.values if isinstance(column, Ragged) else column)
     rest = Frame({name: column for name, column in lines.columns.items() if name not in lists}, len(lines))
     return rest[groups.offsets[:-1]].adding(lists)
-
-
-def refuse_mixed_labels(lines: Frame, codes: Array) -> None:
-    labels = lines.columns.get("truth")
-    if isinstance(labels, np.ndarray):
-        refuse(
-            changes(labels) & ~changes(codes),
-            "the label differs from the key's previous line. If it grades each line, name the column "
-            "'relevance'.",
-        )

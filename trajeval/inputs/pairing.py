@@ -10,11 +10,11 @@ from trajeval.core.arrays import Array, concat
 from trajeval.core.errors import InputError, RowError, listed, refuse, shown
 from trajeval.core.ids import NULL, Index
 from trajeval.core.pool import Pool
+from trajeval.core.scores import widened
 from trajeval.inputs.labels import settle
 from trajeval.inputs.long import (
     Scattered,
     key_codes,
-    refuse_mixed_labels,
     regrouped,
     rows_of_lines,
     whole_keys,
@@ -144,10 +144,24 @@ class Pairing:
     def _rows(self, lines: Frame) -> Frame:
         plan = self.plan
         codes = key_codes(lines, "key", plan.pair_keys)
-        graded = not plan.truth and "truth" not in lines.columns
-        with plan.preds.blame(lines):
-            refuse_mixed_labels(lines, codes)
-        rows = rows_of_lines(lines, codes, ["ids", "scores", *["grades"] * graded], self.regroup)
+        graded, tag = not plan.truth and "truth" not in lines.columns, plan.preds.tag
+        labelled = isinstance(lines.columns.get("truth"), np.ndarray)
+        listed = ["ids", "scores", tag, *["grades"] * graded, *["truth"] * labelled]
+        rows = rows_of_lines(lines, codes, listed, self.regroup)
+        numbers, scores = rows.columns[tag], widened(rows.columns["scores"].values)
+        # A key goes by its first line, or by a line whose NaN will be refused.
+        rows.columns[tag] = numbers.head(1).values.copy()
+        nan = np.flatnonzero(scores != scores)
+        rows.columns[tag][numbers.row_of(nan)] = numbers.values[nan]
+        if labelled:
+            labels = rows.columns["truth"]
+            rows.columns["truth"] = labels.head(1).values
+            with plan.preds.blame(Frame({tag: numbers.values}, len(lines))):
+                refuse(
+                    labels.values != labels.spread(rows.columns["truth"]),
+                    "the label differs from the key's first line. If it grades each line, name it "
+                    "'relevance'.",
+                )
         return rows.adding({"truth": rows.columns["ids"]} if graded else {})
 
     def _completed(self, frame: Frame) -> Frame:

@@ -183,7 +183,7 @@ def ranked_ids(column: Any, items: Items) -> Ragged:
 def number_lists(column: Any) -> Ragged:
     lists, unreadable = as_lists(column)
     if unreadable is not None:
-        refuse(unreadable, "the cell holds no list of numbers. Write it as [0.1, 0.7, 0.2].")
+        refuse(unreadable, "the cell holds no number, and no list of numbers such as [0.1, 0.7].")
     return each(as_numbers, lists)
 
 

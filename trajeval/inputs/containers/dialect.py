@@ -56,8 +56,9 @@ def _trec(lines: list[str], name: str) -> tuple[str, ...]:
     if not rows or len(rows[0]) not in (4, 6) or normal(rows[0][0]) in KNOWN:
         return ()
     if len(rows[0]) == 6:
+        tagged = rows[0][1] == "0" and not _is_data(rows[0][5:])
         by_name = re.search(r"\.(run|trec)(\.gz)?$", name) and not rows[0][5].isdecimal()
-        return TREC_RUN if rows[0][1].upper() == "Q0" or by_name else ()
+        return TREC_RUN if rows[0][1].upper() == "Q0" or by_name or tagged else ()
     like_qrels = all(row[1:2] in (["0"], ["Q0"]) for row in rows) and "." not in rows[0][3]
     return TREC_QRELS if like_qrels or "qrel" in name.rpartition("/")[2] else ()
 

@@ -11,11 +11,13 @@ import pyarrow.json
 
 from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
+from trajeval.inputs import names
 from trajeval.inputs.arrow import checked, field_of, frame_of, is_list, one_piece, to_numpy
 from trajeval.inputs.containers.lines import BLOCK_BYTES, Block, Lines
 from trajeval.inputs.integer_lists import integer_lists
 from trajeval.inputs.table import Frame, Request, Table
 
+_DECISIVE = (*names.SCORES, *names.GRADE)
 _INTEGER_LIST = pa.list_(pa.int64())
 
 
@@ -36,7 +38,9 @@ class JsonLines(Table):
     def _parse(self, request: Request, block: Block) -> Frame:
         if block.isspace():
             return Frame({}, 0)
-        fields = {name: self.head.schema.field(name).type for name in request.columns}
+        # A key that would change how rows are read, but that the first lines lack, must stay absent.
+        fields = {name: pa.null() for name in _DECISIVE if name not in self.fields}
+        fields |= {name: self.head.schema.field(name).type for name in request.columns}
         if self.flat and (frame := _with_integer_lists(block, request, fields)) is not None:
             return frame
         self.flat = False  # later blocks are likely to be alike, and either way gives the same values
@@ -62,6 +66,13 @@ class JsonLines(Table):
                     f"{self.name}: the line {shown(line.decode(errors='replace'))} is not a JSON object in "
                     "UTF-8. Write one whole object per line, and nothing else."
                 ) from None
+        if request.columns and (
+            late := {key for row in rows for key in _DECISIVE if row.get(key) is not None}
+            - self.fields.keys()
+        ):
+            raise InputError(
+                f"{self.name}: the key {min(late)!r} appears only in later lines. Give it on every line."
+            )
         columns = {}
         for name in request.columns or dict.fromkeys(key for row in rows for key in row):
             if parsed is not None and name in parsed.column_names:
@@ -97,7 +108,7 @@ def _with_integer_lists(block: Block, request: Request, fields: dict[str, Any]) 
     found = {name: integer_lists(one_piece(table.column(name)), bracketed=False) for name in lists}
     if None in found.values():
         return None
-    return frame_of(table, [name for name in fields if name not in found]).adding(found)
+    return frame_of(table, [name for name in request.columns if name not in found]).adding(found)
 
 
 def _lossy(table: Any, request: Request) -> list[str]:

@@ -15,7 +15,7 @@ from trajeval.inputs import names
 from trajeval.inputs.layouts.clues import Clues
 from trajeval.inputs.layouts.probe import mostly_repeats, probe
 from trajeval.inputs.source import Source
-from trajeval.inputs.values import Items, as_ids, as_numbers, each, id_lists, number_lists
+from trajeval.inputs.values import Items, as_ids, as_labels, as_numbers, each, id_lists, number_lists
 
 
 def _fractional_share(lists: Ragged) -> float:
@@ -36,7 +36,12 @@ def is_score_column(source: Source, column: str) -> bool:
         )
     except InputError:  # failed cells among ids
         return False
-    return _fractional_share(numbers) > (0.5 if names.normal(column) in names.RANKED else 0)
+    return _fractional_share(numbers) > _stray_share(source, column)
+
+
+def _stray_share(source: Source, column: str) -> float:
+    """How many cells of ranked ids may hold a fraction without making them scores. Only text can stray."""
+    return 0.5 if names.normal(column) in names.RANKED and source.fields[column].kind == "text" else 0
 
 
 def holds_scores(
@@ -55,11 +60,15 @@ def holds_scores(
     except InputError:  # failed cells or text ids
         return len(columns) > 1 and not ranked
     if (share := _fractional_share(lists)) or lists.width is None:
-        return share > (0.5 if ranked else 0)
+        return share > _stray_share(clues.source, columns[0])
     width, labels, repeats = max(len(columns), lists.width), clues.labels, mostly_repeats(lists)
     outside = (labels > width) | (labels < 0) | (labels == width + options.label_base)
     beyond = 2 * np.count_nonzero(outside) > len(labels)
-    if ranked and (beyond or not repeats or (kind == "int" and columns[0])):
+    typed_floats, vague = clues.source.fields[columns[0]].kind == "float", name.startswith("prediction")
+    if typed_floats and vague and not beyond and not columns[0]:
+        return True  # a file's name makes no ids of floats
+    doubtful = vague and (typed_floats or (repeats and (kind == "float" or not columns[0])))
+    if ranked and (beyond or not doubtful):
         return False
     if clues.vocab is not None and len(clues.vocab) == width:
         if repeats:
@@ -101,7 +110,7 @@ def expected_items(clues: Clues, column: str) -> Items:
         cells = [cell for cell in source.peek(lambda cells: cells.tolist(), column) if isinstance(cell, str)]
         unusual = [mark for mark in " ,;|" if not any(mark in truth for truth in truths)]
         divided = [cell for cell in cells if any(mark in cell.strip() for mark in unusual)]
-        if 2 * len(divided) > len(cells):
+        if 2 * len(divided) > len(cells) and not set(cells) & set(truths):
             raise InputError(
                 f"{source.name}: cells such as {listed(divided[:1])} are no lists, and are unlike the true "
                 "ids. Write each list in brackets, as ['a1', 'b2']."
@@ -111,10 +120,15 @@ def expected_items(clues: Clues, column: str) -> Items:
     return items
 
 
+def _first_cells(column: Any) -> list[str]:
+    return [str(cell) for cell in column[:64].tolist()] if getattr(column, "ndim", 2) == 1 else [""]
+
+
 def _refuse_strangers(clues: Clues, predicted: Ragged, kind: str) -> None:
     """Ids that are spelled so differently that none can ever match."""
     ids: Any = predicted.values[~is_padding(predicted.values)]
-    if not len(ids) or np.isin(clues.labels, ids).any():
+    spelled = as_labels(np.array(clues.truth.peek(_first_cells, clues.column or ""), dtype=str)).codes
+    if not len(ids) or np.isin(np.append(clues.labels, spelled), ids).any():
         return
     pieces = [piece for truth in clues.text_labels for piece in re.split(r"[,;|]", truth)]
     if len(pieces) > len(clues.text_labels) and np.isin(as_ids(np.array(pieces)), ids).any():
@@ -122,7 +136,8 @@ def _refuse_strangers(clues: Clues, predicted: Ragged, kind: str) -> None:
             f"{clues.truth.name}: its labels hold several ids. Put each set in brackets, as [a, b]."
         )
     hashed = [bool(looks_hashed(codes).all()) for codes in (ids, clues.labels)]
-    if hashed[0] != hashed[1] and (kind == "text") == hashed[0] and (clues.label_kind == "text") == hashed[1]:
+    as_probed = hashed == [kind == "text", clues.label_kind == "text"]
+    if hashed[0] != hashed[1] and as_probed and (clues.vocab is not None or len(clues.labels) >= 50):
         words = ("text", "integers") if hashed[0] else ("integers", "text")
         raise InputError(
             f"{clues.source.name}: the predicted ids are {words[0]}, but the true ids are {words[1]}, so "

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from trajeval.core.arrays import Ragged
+from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError
-from trajeval.core.ids import looks_hashed
+from trajeval.core.ids import Labels, looks_hashed
 from trajeval.inputs import names
 from trajeval.inputs.layouts.clues import Clues
 from trajeval.inputs.layouts.predictions import Layout
+from trajeval.inputs.layouts.probe import probe
 from trajeval.inputs.layouts.truth import (
     ONE,
     TruthLayout,
@@ -21,15 +22,17 @@ from trajeval.inputs.layouts.truth import (
 )
 from trajeval.inputs.layouts.wide import by_number, numbered
 from trajeval.inputs.side import Role
-from trajeval.inputs.values import as_labels, as_numbers
+from trajeval.inputs.values import as_ids, as_labels, as_numbers
 
 
 def matching_truth(clues: Clues, layout: Layout, width: int | None, sequences: bool) -> TruthLayout:
     """`width` is that of the scores, even if only their placements are left."""
     source, column, options = clues.truth, clues.column, clues.options
     separate = source is not clues.source
-    if layout.long and not separate and (flags := _line_grades(clues)) is not None:
+    if layout.long and not separate and (flags := _line_grades(clues, layout)) is not None:
         return TruthLayout("a grade on each line", {"grades": Role.of(as_numbers, flags)})
+    if column is not None and not sequences and _brackets_are_letters(clues, layout, column):
+        return TruthLayout(ONE, {"truth": Role.of(as_ids, column)})
     if column is not None:
         found = truth_layout(source, column, options, width, layout.vocab, sequences)
         if found.description == ONE and _ids_are_integers(clues, layout, column):
@@ -50,30 +53,58 @@ def matching_truth(clues: Clues, layout: Layout, width: int | None, sequences: b
     )
 
 
-def _line_grades(clues: Clues) -> str | None:
+def _line_grades(clues: Clues, layout: Layout) -> str | None:
     """The column that grades each line of a long table, rather than naming the true location."""
-    source, options = clues.source, clues.options
+    source, options, column = clues.source, clues.options, clues.column
     if not options.truth_column and (grades := grade_column(source, options)):
         return grades
     key = source.find(options.key[0]) if options.key else next(iter(source.named(names.KEY)), None)
-    return clues.column if clues.column and key and source.peek(_are_flags, key, clues.column) else None
-
-
-def _are_flags(keys: Any, column: Any) -> bool:
-    keys, labels = as_labels(keys).codes, as_labels(column).codes
-    spellings = Counter(key for key, _ in set(zip(keys.tolist(), labels.tolist(), strict=True)))
+    if column is None or key is None:
+        return None
+    keys, labels, locations = source.peek(_labelled, key, column, *layout.roles["ids"].columns)
+    zero_or_one = set(labels.tolist()) <= {0, 1}
+    spellings = Counter(code for code, _ in set(zip(keys.codes.tolist(), labels.codes.tolist(), strict=True)))
     varying = sum(count > 1 for count in spellings.values())
-    like_grades = np.count_nonzero(labels) < len(labels) / 2 or labels.max() == 1
-    return varying > 0 and bool(2 * varying > len(spellings) or like_grades)
+    like_grades = zero_or_one or np.count_nonzero(labels.codes) < len(labels) / 2
+    if (zero_or_one and labels.text is not None) or (
+        varying and (like_grades or 2 * varying > len(spellings))
+    ):
+        return column
+    if zero_or_one and not options.truth_column and not np.isin(labels.codes, locations.codes).any():
+        raise InputError(
+            f"{source.name}: {column!r} starts with only 0 and 1. If it grades each line, name it "
+            f"'relevance'; if it is the true location, pass --truth-column {column}."
+        )
+    return None
+
+
+def _labelled(*columns: Any) -> list[Labels]:
+    return list(map(as_labels, columns))
+
+
+def _predicted_ids(clues: Clues, layout: Layout) -> Array:
+    """Those of the first rows; none for a matrix."""
+    listed = layout.roles.get("ids")
+    ids = clues.source.peek(listed.convert, *listed.columns) if listed else np.zeros(0, np.int64)
+    while isinstance(ids, Ragged):
+        ids = ids.values
+    return np.asarray(ids)
+
+
+def _brackets_are_letters(clues: Clues, layout: Layout, column: str) -> bool:
+    """Whether labels that look like lists, such as [UNK] or (3, 4), are predicted as they are spelled."""
+    if clues.truth.fields[column][:2] != ("text", 0) or not probe(clues.truth, column).depth:
+        return False
+    spelled = clues.truth.peek(as_labels, column).codes
+    known = _predicted_ids(clues, layout) if layout.vocab is None else layout.vocab.codes
+    return bool(np.isin(spelled[looks_hashed(spelled) & ~np.isin(spelled, clues.labels)], known).any())
 
 
 def _ids_are_integers(clues: Clues, layout: Layout, column: str) -> bool:
     """Whether a text column's first labels mostly are, and all of the first predicted ids."""
-    listed, options = layout.roles.get("ids"), clues.options
-    excused = options.ignore_label or options.unknown == "miss"
-    if listed is None or clues.truth.fields[column][:2] != ("text", 0) or excused or not len(clues.labels):
+    excused = clues.options.ignore_label or clues.options.unknown == "miss" or not len(clues.labels)
+    if "ids" not in layout.roles or clues.truth.fields[column][:2] != ("text", 0) or excused:
         return False
-    ids = clues.source.peek(listed.convert, *listed.columns)
-    while isinstance(ids, Ragged):
-        ids = ids.values
-    return not looks_hashed(ids).any() and bool(np.mean(looks_hashed(clues.labels)) < 0.5)
+    return bool(
+        not looks_hashed(_predicted_ids(clues, layout)).any() and looks_hashed(clues.labels).mean() < 0.5
+    )

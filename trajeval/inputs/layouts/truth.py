@@ -25,7 +25,7 @@ from trajeval.inputs.values import (
 )
 from trajeval.options import Options
 
-ONE, SET = "one label", "a set of labels"
+ONE, SET, MATRIX = "one label", "a set of labels", "a grade per location"
 _FIX = "Choose with --truth-column"
 
 
@@ -132,7 +132,7 @@ def graded_matrix(columns: list[str], vocab: Index | None, base: int, width: int
     roles = {
         part: Role.of(partial(_marked, part, vocab, base, width), *columns) for part in ("truth", "grades")
     }
-    return TruthLayout("a grade per location", roles)
+    return TruthLayout(MATRIX, roles)
 
 
 def _holds_grades(source: Source, column: str, kind: str, width: int | None, options: Options) -> bool:
@@ -149,6 +149,13 @@ def _holds_grades(source: Source, column: str, kind: str, width: int | None, opt
             f"{source.name}: this looks like scores, not a truth. If a glob matched it, put the glob in "
             "quotes; if these are grades, pass --truth-kind grades."
         )
+    if lists.width == width and not isinstance(source.peek(on_host, column), np.ndarray):
+        every_id = lists.sorted().matrix() == np.arange(width) + options.label_base
+        if every_id.all():
+            raise InputError(
+                f"{source.name}: each list could be a set of all {width} locations, or a grade for each. "
+                "Pass --truth-kind ids or grades."
+            )
     if lists.width == width and (fractional or not padding.any()):
         return True
     if width is None and lists.width > 2 and np.isin(values, (0, 1)).all():
