@@ -38,7 +38,11 @@ def fed(rows, size=150, convert=np.asarray, **options):
     evaluator = trajeval.Evaluator(**OPTIONS | options)
     for at in range(rows.start, rows.stop, size):
         some = slice(at, min(at + size, rows.stop))
-        evaluator.update(convert(SCORES[some]), torch.tensor(LABELS[some]), user_id=USERS[some].tolist())
+        evaluator.update(
+            convert(SCORES[some]),
+            torch.tensor(LABELS[some]),
+            user_id=USERS[some] if size > 1 else USERS[some].tolist(),
+        )
     return evaluator
 
 
@@ -104,6 +108,13 @@ def test_bad_input_leaves_it_as_it_was_and_reset_clears_it():
     evaluator.reset()
     with pytest.raises(trajeval.InputError, match="no rows"):
         evaluator.result()
+
+
+def test_large_batches_are_ranked_in_pieces():
+    evaluator = fed(range(150), 50, chunk_size=7)
+    assert evaluator.result().metrics == close(fed(range(150)).result().metrics)
+    with pytest.raises(trajeval.InputError, match="row 49 "):
+        evaluator.update(SCORES[:50], torch.tensor([*LABELS[:49], 99]), user_id=USERS[:50])
 
 
 def test_the_caller_may_reuse_its_buffers():

@@ -17,11 +17,12 @@ from trajeval.core.ids import Labels
 from trajeval.core.pool import INLINE, lasting_pool
 from trajeval.core.tally import Accumulator, Kept, Means
 from trajeval.engine.local import Job, Outcome, all_ranked, rank_task
+from trajeval.inputs.containers.memory import piece_rows
 from trajeval.inputs.layouts.truth import MATRIX, SET
 from trajeval.inputs.names import SEQUENCE
 from trajeval.inputs.pairing import Pairing, Task
 from trajeval.inputs.source import Source
-from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, Frame
+from trajeval.inputs.table import UNNAMED, Frame
 from trajeval.inputs.tensors import from_tensor, is_tensor
 from trajeval.inputs.values import is_numeric
 from trajeval.options import Options
@@ -84,22 +85,28 @@ class Evaluator:
             self._total.add(batch, prepared)
 
     def _like_the_last(self, arrays: list[Any], names: list[str]) -> list[Outcome] | None:
-        """A small batch of plain arrays skips the readers, which would take longer than ranking it."""
+        """Plain arrays skip the readers, which would take longer than ranking a small batch."""
         assert self._study and self._total
         plan, rows = self._study.plan, len(arrays[0])
-        small = 0 < arrays[0].nbytes <= CHUNK_BYTES and rows <= plan.preds.rows
-        if not small or plan.meta_keys or any(len(array) != rows for array in arrays):
+        if not rows or plan.meta_keys or any(len(array) != rows for array in arrays):
             return None
-        partners = [plan.truth.decode(Frame({UNNAMED: arrays[1]}, rows))] if plan.truth else []
-        if plan.meta:
-            partners.append(
-                plan.meta.decode(Frame(dict(zip(names, arrays[-len(names) :], strict=True)), rows))
+        job, pairing = Job(self._study.ranker, self._total.aggregator), Pairing(plan, INLINE)
+        step = piece_rows(rows, arrays[0].nbytes, plan.preds.rows)
+
+        def rank(start: int) -> Outcome:
+            preds, *others = (array[start : start + step] for array in arrays)
+            partners = (
+                [plan.truth.decode(Frame({UNNAMED: others.pop(0)}, len(preds), start))] if plan.truth else []
             )
-        job, task = (
-            Job(self._study.ranker, self._total.aggregator),
-            Task(Frame({UNNAMED: arrays[0]}, rows), partners),
-        )
-        return [rank_task(job, Pairing(plan, INLINE), task)]
+            if plan.meta:
+                partners.append(
+                    plan.meta.decode(Frame(dict(zip(names, others, strict=True)), len(preds), start))
+                )
+            return rank_task(job, pairing, Task(Frame({UNNAMED: preds}, len(preds), start), partners))
+
+        if step >= rows:
+            return [rank(0)]
+        return list(lasting_pool(self._options.workers, os.getpid()).map(rank, range(0, rows, step)))
 
     def _read(self, sources: tuple[Source, Source | None, Source | None]) -> list[Outcome]:
         fields = [source and source.fields for source in sources]

@@ -12,7 +12,7 @@ from trajeval.analysis.history import History, Timeline, search
 from trajeval.core.arrays import Array, Ragged, offsets_of, spans
 from trajeval.core.predictions import matches
 
-CHUNK_ROWS = 1 << 14  # row numbers within a chunk fit 16 bits, which numpy sorts by radix
+CHUNK_ROWS = 1 << 13  # row numbers within a chunk fit 16 bits, which numpy sorts by radix
 
 
 class Listing(NamedTuple):

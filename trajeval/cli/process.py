@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from importlib import import_module, util
 
 
-class _WithoutPandas:
-    """pyarrow imports pandas if it can, which takes longer than a usual run."""
+class _WithoutExtras:
+    """pyarrow imports these if it can, and pandas alone takes longer than a usual run."""
 
     def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("trajeval runs without pandas", name=name)
+        if name in ("pandas", "cloudpickle"):
+            raise ModuleNotFoundError(f"trajeval runs without {name}", name=name)
 
 
 def prepare(arguments: Sequence[str]) -> None:
@@ -22,7 +22,7 @@ def prepare(arguments: Sequence[str]) -> None:
     gc.disable()
     import_module("trajeval.options")
     if "--scheduler" not in flags:  # Dask wants the libraries whole
-        sys.meta_path.insert(0, _WithoutPandas())
+        sys.meta_path.insert(0, _WithoutExtras())
         if flags & {"compare", "--ci", "--confidence"}:
             _load_only_compiled_scipy()
     gc.freeze()

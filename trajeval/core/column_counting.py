@@ -67,11 +67,14 @@ class _Leaders:
 
     def places(self, targets: Array) -> tuple[Array, Array] | None:
         """None if a true score within `depth` equals its floor, since that tie was not kept."""
-        rows, scores = map(np.concatenate, zip(*self.kept, strict=True))
-        own = targets[rows]
-        above, equal = (
-            np.bincount(rows[found], minlength=len(targets)) for found in (scores > own, scores == own)
-        )
+        # A target below its floor is unranked, so most of what lies above it needs no counting.
+        bars, reaching = np.maximum(targets, self.floor), []
+        for rows, scores in self.kept:
+            found = np.flatnonzero(scores >= bars.take(rows))
+            reaching.append((rows[found], scores[found]))
+        rows, scores = map(np.concatenate, zip(*reaching, strict=True))
+        above = np.bincount(rows[scores > targets[rows]], minlength=len(targets))
+        equal = np.bincount(rows, minlength=len(targets)) - above
         if ((targets == self.floor) & (above < self.depth)).any():
             return None
         ranked = targets > self.floor

@@ -106,10 +106,15 @@ class LazyMatrix:
         return LazyMatrix((len(chosen), self.shape[1]), read, self.by_columns)
 
 
+def block_rows(width: int, itemsize: int) -> int:
+    """Small scores get no more rows than float32 does, as their masks are just as large."""
+    return max(1, BLOCK_BYTES // max(1, width * max(itemsize, 4)))
+
+
 def row_blocks(matrix: Array | LazyMatrix) -> Iterator[tuple[int, Array]]:
     if isinstance(matrix, LazyMatrix):
         yield from matrix.read(None)
         return
-    step = max(1, BLOCK_BYTES // max(1, matrix.shape[1] * matrix.itemsize))
+    step = block_rows(matrix.shape[1], matrix.itemsize)
     for start in range(0, len(matrix), step):
         yield start, matrix[start : start + step]

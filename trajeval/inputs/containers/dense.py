@@ -10,7 +10,7 @@ import numpy as np
 from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError
 from trajeval.core.pool import Pool
-from trajeval.core.scores import BLOCK_BYTES, LazyMatrix, is_float
+from trajeval.core.scores import LazyMatrix, block_rows, is_float
 from trajeval.inputs.files import File, reading
 from trajeval.inputs.limits import MAX_BATCH_BYTES, MAX_WIDTH
 from trajeval.inputs.table import CHUNK_BYTES, Cursor, Frame, Request, Table
@@ -109,10 +109,10 @@ class Stored(NamedTuple):
 
     def _matrix(self, file: File, at: int, count: int) -> LazyMatrix:
         width = self.shape[1]
-        budget = BLOCK_BYTES if file.local else 4 * CHUNK_BYTES
+        rows = block_rows(width, self.dtype.itemsize) * (1 if file.local else 5)
 
         def by_rows(_: Any) -> Iterator[tuple[int, Array]]:
-            buffer = np.empty((min(count, max(1, budget // self.row_bytes)), width), self.dtype)
+            buffer = np.empty((min(count, rows), width), self.dtype)
             with reading(file.name), file.open() as stream:
                 stream.seek(self.offset + at * self.row_bytes)
                 for first in range(0, count, len(buffer)):

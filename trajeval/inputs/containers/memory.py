@@ -60,16 +60,17 @@ class Memory(Table):
         whole = Frame({name: self.columns[name] for name in request.columns}, self.rows or 0)
         size = sum(map(size_of, whole.columns.values()))
         on_device = any(isinstance(column, DeviceScores) for column in whole.columns.values())
-        # Few and even pieces, as each costs a hand-over between threads.
-        pieces = max(2, -(-size // (4 * CHUNK_BYTES))) if size > CHUNK_BYTES else 1
-        step = (
-            request.step(size / max(len(whole), 1))
-            if request.head
-            else min(request.rows, -(-len(whole) // pieces))
-        )
+        step = piece_rows(len(whole), size, request.rows)
+        step = request.step(size / max(len(whole), 1)) if request.head else step
         if step >= len(whole) or (on_device and not request.head):
             return iter([whole])
         return (whole[at : at + step] for at in range(0, len(whole), step))
+
+
+def piece_rows(rows: int, size: int, most: int) -> int:
+    """Few and even pieces, as each costs a hand-over between threads."""
+    pieces = max(2, -(-size // (4 * CHUNK_BYTES))) if size > CHUNK_BYTES else 1
+    return min(most, -(-rows // pieces))
 
 
 def _field(column: Any) -> Field:

@@ -188,9 +188,8 @@ class Parquet(ArrowTable):
     def _large_group(self, group: int, request: Request, pool: Pool) -> Iterator[Frame]:
         """The largest column sets the pace, and the others follow it."""
         streams, rest = [], set(request.columns)
-        if len(request.scores) > 1 and all(
-            is_number(self.schema.field(name).type) for name in request.scores
-        ):
+        examples = {self.fields[name].type: name for name in request.scores}.values()
+        if len(request.scores) > 1 and all(is_number(self.schema.field(name).type) for name in examples):
             streams.append(self._column_blocks(group, request.scores, pool))
             rest -= set(request.scores)
         elif not request.head:
@@ -246,31 +245,32 @@ class Parquet(ArrowTable):
     def _column_blocks(self, group: int, names: Sequence[str], pool: Pool) -> Iterator[Frame]:
         """One column per location. Reading it by rows would hold a page of every column at once."""
         rows = self._rows_in(group)
-        dtype = np.result_type(np.float32, *{dtype_of(self.schema.field(name).type) for name in names})
-        step = max(1, 2 * CHUNK_BYTES // (rows * dtype.itemsize))
+        examples = {self.fields[name].type: name for name in names}.values()
+        dtypes = {dtype_of(self.schema.field(name).type) for name in examples}
+        dtype, has_large_integers = (
+            np.result_type(np.float32, *dtypes),
+            dtypes & {np.dtype("i8"), np.dtype("u8")},
+        )
+        step = max(1, CHUNK_BYTES // 2 // (rows * dtype.itemsize))
         readers: list[Any] = []
 
         def load(columns: Array) -> tuple[Array, Array]:
-            chosen = [names[column] for column in columns]
-            block = np.frombuffer(pa.allocate_buffer(len(chosen) * rows * dtype.itemsize), dtype).reshape(
-                -1, rows
-            )
+            chosen = [names[column] for column in columns.tolist()]
             with reading(self.name):
                 try:  # opening costs a pass over all columns, so threads share readers
                     reader = readers.pop()
                 except IndexError:
                     reader = self._reader()
-                for lane, name in zip(block, chosen, strict=True):
-                    table = reader.read_row_group(group, self._leaves[name], use_threads=False)
-                    if table.num_rows != rows:
-                        raise OSError("its columns differ in length")
-                    lane[:] = values = as_numbers(from_arrow(table.column(0)))
-                    if values.dtype.kind in "iu" and values.itemsize == 8 and np.abs(lane).max() >= 2**53:
-                        raise InputError(
-                            f"{self.name}: {name!r} has integers beyond 2^53, which cannot be ranked exactly "
-                            "across so many columns. Save the scores in one list column."
-                        )
+                table = reader.read_row_group(group, self._leaves_of(chosen), use_threads=False)
                 readers.append(reader)
+                if table.num_rows != rows or table.column_names != chosen:
+                    raise OSError("its columns are not as its footer says")
+                block = np.stack([as_numbers(from_arrow(column)) for column in table.columns], dtype=dtype)
+            if has_large_integers and np.abs(block).max() >= 2**53:
+                raise InputError(
+                    f"{self.name}: it has integers beyond 2^53, which cannot be ranked exactly across so many "
+                    "columns. Save the scores in one list column."
+                )
             return columns, block.T
 
         def read(wanted: Array | None) -> Iterator[tuple[Array, Array]]:

@@ -155,10 +155,11 @@ class ListPages:
 
     def _bundles(self) -> Iterator[list[_Page]]:
         """Runs of like pages that make a frame of the usual size."""
-        for (width, _), pages in groupby(
+        for (width, plain), pages in groupby(
             self._pages(), lambda page: (page.width, page.encoding == flat.PLAIN)
         ):
-            yield from self._filled(pages, (8 if width else 1.5) * CHUNK_BYTES)
+            # Bare pages take no memory yet, plain ones should stay in cache, and decoding has a fixed cost.
+            yield from self._filled(pages, (8 if width else 0.5 if plain else 1.5) * CHUNK_BYTES)
 
     def _filled(self, pages: Iterable[_Page], budget: float) -> Iterator[list[_Page]]:
         lot, filled = [], 0
