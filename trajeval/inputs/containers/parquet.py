@@ -268,8 +268,8 @@ class Parquet(ArrowTable):
                 block = np.stack([as_numbers(from_arrow(column)) for column in table.columns], dtype=dtype)
             if has_large_integers and np.abs(block).max() >= 2**53:
                 raise InputError(
-                    f"{self.name}: it has integers beyond 2^53, which cannot be ranked exactly across so many "
-                    "columns. Save the scores in one list column."
+                    f"{self.name}: it has integers beyond 2^53, which cannot be ranked exactly across so "
+                    "many columns. Save the scores in one list column."
                 )
             return columns, block.T
 
