@@ -15,19 +15,15 @@ from trajeval.core.predictions import matches
 from trajeval.inputs import names
 from trajeval.inputs.layouts.probe import probe
 from trajeval.inputs.layouts.truth import find_truth_column, grade_column
-from trajeval.inputs.long import rows_of_lines
+from trajeval.inputs.long import one_row_per_key
+from trajeval.inputs.plan import CARRIED
 from trajeval.inputs.side import Role, Side
 from trajeval.inputs.source import Source
 from trajeval.inputs.table import Frame
 from trajeval.inputs.values import as_labels, as_times, id_lists
 from trajeval.options import Options
 
-BASELINES = {
-    "popular": "the places most visited by anyone",
-    "frequent": "the places most visited by the user",
-    "last": "the place the user is in",
-    "markov": "where the user went next from this place, then frequent, then popular",
-}
+BASELINES = ("popular", "frequent", "last", "markov")
 
 
 class Baseline:
@@ -36,7 +32,7 @@ class Baseline:
         side, self.identity = _truth_side(truth, options, needs_user=kind != "popular")
         frame = side.whole(pool)
         if keys := [name for name in self.identity if names.normal(name) not in names.USER or options.key]:
-            frame = _one_row_per_key(side, frame, keys, options)
+            frame = _grouped_if_long(side, frame, keys, options)
         self.frame = frame
         self.times = frame.columns.get("time")
         self.notes = [UNTIMED] if self.times is None or history.times is None else []
@@ -52,7 +48,7 @@ class Baseline:
         def chunk(start: int) -> dict[str, Any]:
             rows = np.arange(start, min(start + CHUNK_ROWS, len(self.frame)))
             listing = predict(rows)
-            return {name: self.frame.columns[f"column:{name}"][rows] for name in self.identity} | {
+            return {name: self.frame.columns[CARRIED + name][rows] for name in self.identity} | {
                 "candidates": listing.places,
                 "scores": listing.places.holding(listing.scores),
                 names.UNLISTED: listing.unlisted,
@@ -159,16 +155,18 @@ def _truth_side(source: Source, options: Options, needs_user: bool) -> tuple[Sid
     identity = list(
         dict.fromkeys([*(keys if options.key else source.named(names.KEY)), *filter(None, [user])])
     )
-    roles |= {f"column:{name}": Role.of(as_labels, name) for name in identity}
+    roles |= {CARRIED + name: Role.of(as_labels, name) for name in identity}
     return Side(source, "row", roles), identity
 
 
-def _one_row_per_key(side: Side, frame: Frame, keys: list[str], options: Options) -> Frame:
+def _grouped_if_long(side: Side, frame: Frame, keys: list[str], options: Options) -> Frame:
     """A truth that is a long table has several lines for a row."""
     column = side.roles["truth"].columns[0]
-    codes = combine([frame.columns[f"column:{name}"].codes for name in keys])
+    codes = combine([frame.columns[CARRIED + name].codes for name in keys])
     is_long = names.normal(column) in names.ITEM or grade_column(side.source, options)
-    if not is_long or "label" not in frame.columns or Index(codes).first_repeat() is None:
+    if not is_long or "label" not in frame.columns:
         return frame
-    del frame.columns["label"]
-    return rows_of_lines(frame, codes, ["truth"], may_sort=True)
+    rows = one_row_per_key(frame, codes, ["truth"])
+    if rows is not frame:
+        del rows.columns["label"]  # a set names no one place for the next row to start from
+    return rows

@@ -75,6 +75,10 @@ class Summary:
     curve: dict[int, tuple[float | None, Interval]] = field(default_factory=dict)  # Recall by K, for reports
     hit_map: HitMap | None = None
 
+    @property
+    def title(self) -> str:
+        return self.name + (f" ({self.seeds} seeds)" if self.seeds > 1 else "")
+
     def value(self, measure: Measure, at: int | None) -> float | None:
         """Over all rows, or in the slice with this number."""
         if at is None or self.sliced is None:

@@ -38,12 +38,16 @@ def compare(*runs: Any, truth: Any = None, **options: Any) -> Comparison:
     return run_compare(runs, truth, Options("compare", **options))
 
 
+def _is_path(text: str) -> bool:
+    return is_url(text) or os.path.exists(text) or bool(glob.glob(text))
+
+
 def _split_name(run: str) -> str | tuple[str, str]:
     """NAME=PATH, where either may hold another `=`."""
     splits = [(run[:at], run[at + 1 :]) for at, letter in enumerate(run) if letter == "=" and at]
-    if is_url(run) or os.path.exists(run) or not splits:
+    if not splits or _is_path(run):
         return run
-    real = (split for split in splits if is_url(split[1]) or os.path.exists(split[1]) or glob.glob(split[1]))
+    real = (split for split in splits if _is_path(split[1]))
     return next(real, run if "/" in splits[0][0] else splits[0])
 
 
@@ -51,7 +55,7 @@ def _named(runs: Sequence[Any]) -> list[tuple[str, Any]]:
     """Unnamed files go by as much of their path as tells them apart."""
     given: list[tuple[str | None, Any]] = []
     for run in runs:
-        run = _split_name(run) if isinstance(run, str) and not glob.glob(run) else run
+        run = _split_name(run) if isinstance(run, str) else run
         named = isinstance(run, tuple) and len(run) == 2 and isinstance(run[0], str)
         given.append((run[0], run[1]) if named else (None, run))
     paths = [

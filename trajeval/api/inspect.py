@@ -38,7 +38,7 @@ def inspect(data: Any, truth: Any, options: Options) -> Page:
     """With a truth, the pairing is shown too."""
     source, other, vocab = Source.of(data, "input"), source_of(truth, "truth"), Context(options).vocab
     table = source.first
-    size = sum(getattr(part, "size", 0) for part in source.parts)
+    size = source.size
     rows = [source.open(part).rows for part in source.parts]
     facts = [table.container, *[f"{len(source.parts):,} parts"] * (len(source.parts) > 1)]
     facts += [f"{sum(filter(None, rows)):,} rows"] * (None not in rows) + [f"{size:,} bytes"] * bool(size)

@@ -21,6 +21,12 @@ def may_hold_padding(ids: Array) -> bool:
     return len(ids) > 0 and bool(ids.min() < 0)
 
 
+def may_be_rounded_ids(floats: Array) -> bool:
+    """Whether any float is in the range where 64-bit ids exist but float64 skips integers."""
+    size = np.abs(floats)
+    return bool(((size >= 2**53) & (size <= 2**64)).any())
+
+
 def looks_hashed(codes: Any) -> Any:
     """Whether a code is too large for the usual integer id, as nearly every hash of a text is."""
     return codes > 2**48

@@ -56,6 +56,12 @@ def regrouped(frames: Iterable[Frame], keys: int, buckets: int) -> Iterator[Fram
             yield concat(parts)
 
 
+def one_row_per_key(lines: Frame, codes: Array, listed: Sequence[str]) -> Frame:
+    """A truth that may be a long table. If no key repeats, its labels stay single."""
+    repeats = Index(codes).first_repeat() is not None
+    return rows_of_lines(lines, codes, listed, may_sort=True) if repeats else lines
+
+
 def rows_of_lines(lines: Frame, codes: Array, listed: Sequence[str], may_sort: bool) -> Frame:
     """One row per key: the `listed` roles become lists, and the others keep their first line."""
     groups = runs(codes)

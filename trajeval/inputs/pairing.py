@@ -15,6 +15,7 @@ from trajeval.inputs.labels import settle
 from trajeval.inputs.long import (
     Scattered,
     key_codes,
+    one_row_per_key,
     regrouped,
     rows_of_lines,
     whole_keys,
@@ -22,6 +23,8 @@ from trajeval.inputs.long import (
 from trajeval.inputs.plan import Plan
 from trajeval.inputs.side import Side
 from trajeval.inputs.table import Cursor, Frame
+
+_REPEATED = "is repeated. Name columns that are unique together with --key, or pass --key none."
 
 
 class Task(NamedTuple):
@@ -43,14 +46,11 @@ class Pairing:
         self.truth: tuple[Frame, Index] | None = None
         self.meta: tuple[Frame, Index | None] | None = None
         if plan.truth and plan.pair_keys:
-            frame = self._settled(plan.truth.whole(pool))
-            codes = key_codes(frame, "truth_key", plan.pair_keys)
-            if (
-                plan.truth_layout.long
-                and plan.layout.form != "placed"
-                and Index(codes).first_repeat() is not None
-            ):
-                frame = rows_of_lines(frame, codes, list(plan.truth_layout.roles), may_sort=True)
+            frame = plan.truth.whole(pool)
+            if plan.truth_layout.long:
+                codes = key_codes(frame, "truth_key", plan.pair_keys)
+                frame = one_row_per_key(frame, codes, list(plan.truth_layout.roles))
+            frame = self._settled(frame)
             self.truth = frame, self._index(plan.truth, frame, "truth_key", plan.pair_keys)
         if plan.meta and (plan.meta_keys or plan.pair_keys):
             frame = plan.meta.whole(pool)
@@ -64,13 +64,7 @@ class Pairing:
 
     def _settled(self, frame: Frame) -> Frame:
         """A per-row file holds only the rows that were scored, so its truth must lose the others first."""
-        plan = self.plan
-        if plan.layout.form != "placed":
-            return frame
-        if plan.truth_layout.long and plan.pair_keys:
-            codes = key_codes(frame, "truth_key", plan.pair_keys)
-            frame = rows_of_lines(frame, codes, list(plan.truth_layout.roles), may_sort=True)
-        return settle(plan, frame, Counter())
+        return settle(self.plan, frame, Counter()) if self.plan.layout.form == "placed" else frame
 
     @staticmethod
     def _index(side: Side, frame: Frame, prefix: str, keys: int) -> Index:
@@ -78,7 +72,7 @@ class Pairing:
         with side.blame(frame):
             _refuse_null_keys(frame, prefix, keys)
             if (row := index.first_repeat()) is not None:
-                raise RowError(row, _repeated(frame, prefix, keys, row))
+                raise RowError(row, f"the key {_key_name(frame, prefix, keys, row)} {_REPEATED}")
         return index
 
     def tasks(self) -> Iterator[Task]:
@@ -86,7 +80,7 @@ class Pairing:
         source = plan.preds.source
         if plan.layout.long:
             lines = plan.preds.frames(pool)
-            size = sum(getattr(part, "size", 0) for part in source.parts)
+            size = source.size
             buckets = min(1 << (size >> 21).bit_length(), 1024) if size else 64
             grouped = (
                 regrouped(lines, plan.pair_keys, buckets)
@@ -212,12 +206,10 @@ class Pairing:
         return self._completed(self.truth[0][np.flatnonzero(~met)]) if self.truth and not met.all() else None
 
     def _repeated_prediction(self, code: Array) -> str:
-        row = int(self.truth[1].find(code)[0]) if self.truth else -1
-        return (
-            _repeated(self.truth[0], "truth_key", self.plan.pair_keys, row)
-            if self.truth and row >= 0
-            else _repeated(None, "", 0, 0)
-        )
+        """Only the truth still has the key's name."""
+        if self.truth and (row := int(self.truth[1].find(code)[0])) >= 0:
+            return f"the key {_key_name(self.truth[0], 'truth_key', self.plan.pair_keys, row)} {_REPEATED}"
+        return f"this row's key {_REPEATED}"
 
     def refuse_missing(self, frame: Frame) -> None:
         plan = self.plan
@@ -232,11 +224,6 @@ class Pairing:
 
 def _key_name(frame: Frame, prefix: str, keys: int, row: int) -> str:
     return listed(frame.columns[f"{prefix}{at}"].name(row) for at in range(keys))
-
-
-def _repeated(frame: Frame | None, prefix: str, keys: int, row: int) -> str:
-    key = f"the key {_key_name(frame, prefix, keys, row)}" if frame else "this row's key"
-    return f"{key} is repeated. Name columns that are unique together with --key, or pass --key none."
 
 
 def _refuse_null_keys(frame: Frame, prefix: str, keys: int) -> None:

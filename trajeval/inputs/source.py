@@ -35,6 +35,7 @@ class Source:
     def __init__(self, name: str, parts: Sequence[File | Table], first: Table | None = None) -> None:
         self.name, self.parts = name, list(parts)
         self._samples: dict[tuple[str, ...], Frame] = {}
+        self.probed: dict[str, Field] = {}  # what text columns turned out to hold
         self._starts: list[tuple[int, str]] = []
         self.blank_rows: dict[tuple[str, int], int] = {}  # by part and frame
         self.sizes: list[int] = []  # the rows of each part, if they were surveyed
@@ -61,6 +62,11 @@ class Source:
     @property
     def rereadable(self) -> bool:
         return all(isinstance(part, Table) or part.seekable for part in self.parts)
+
+    @property
+    def size(self) -> int:
+        """Bytes in its files; a pipe or an object in memory counts as none."""
+        return sum(part.size for part in self.parts if isinstance(part, File))
 
     @property
     def is_empty(self) -> bool:

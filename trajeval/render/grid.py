@@ -170,7 +170,7 @@ def _compare_page(contrast: "Contrast", style: Style) -> Page:
         tests[
             one["candidate"], one["metric"], number // len(measures) % len(sliced.slicing if sliced else "")
         ] = one["p_adjusted"]
-    names = [run.name + (f" ({run.seeds} seeds)" if run.seeds > 1 else "") for run in runs]
+    names = [run.title for run in runs]
 
     def block(at: int | None) -> Grid:
         columns = [_run_cells(contrast, measure, style, at, tests) for measure in measures]

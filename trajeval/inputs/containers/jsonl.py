@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from trajeval.core.errors import InputError, shown
+from trajeval.core.ids import may_be_rounded_ids
 from trajeval.core.pool import Pool
 from trajeval.inputs import names
 from trajeval.inputs.arrow import checked, field_of, frame_of, is_list, one_piece, to_numpy
@@ -127,6 +128,5 @@ def _is_lossy(column: Any) -> bool:
     if pa.types.is_struct(array.type):
         return any(map(_is_lossy, array.flatten()))
     if pa.types.is_floating(array.type):
-        size = np.abs(to_numpy(array))
-        return bool(((size >= 2**53) & (size <= 2**64)).any())
+        return may_be_rounded_ids(to_numpy(array))
     return bool(pa.types.is_timestamp(array.type))

@@ -8,6 +8,7 @@ import numpy as np
 
 from trajeval.core.arrays import Ragged
 from trajeval.core.errors import InputError
+from trajeval.core.ids import may_be_rounded_ids
 from trajeval.core.pool import Pool
 from trajeval.core.scores import BFLOAT16
 from trajeval.inputs.table import CHUNK_BYTES, UNNAMED, Field, Frame, Request, Table, size_of
@@ -120,9 +121,7 @@ def _from_objects(rows: list[Any]) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
                 array = np.asarray(rows)
-            huge = array.dtype.kind == "f" and bool(
-                ((np.abs(array) >= 2**53) & (np.abs(array) <= 2**64)).any()
-            )
+            huge = array.dtype.kind == "f" and may_be_rounded_ids(array)
             if array.dtype != object and array.size and not huge:
                 return column_of(array)
         except ValueError:

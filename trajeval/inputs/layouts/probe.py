@@ -1,5 +1,6 @@
 """What a column holds, looking inside text cells where its type does not say."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,11 +19,12 @@ def probe(source: Source, column: str) -> Field:
     field = source.fields[column]
     if field.kind != "text" or field.depth:
         return field
-    try:
+    if column not in source.probed:
         holds_ids = names.normal(column) in (*names.RANKED, *names.TRUTH, "")
-        return source.peek(partial(_inside, holds_ids), column)
-    except InputError:  # if the column matters, reading it says what is wrong
-        return field
+        with suppress(InputError):  # if the column matters, reading it says what is wrong
+            field = source.peek(partial(_inside, holds_ids), column)
+        source.probed[column] = field
+    return source.probed[column]
 
 
 def _inside(holds_ids: bool, cells: Any) -> Field:

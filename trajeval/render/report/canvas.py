@@ -58,7 +58,7 @@ class Look(NamedTuple):
 def looks(runs: Sequence[Summary]) -> list[Look]:
     return [
         Look(
-            printable(run.name) + (f" ({run.seeds} seeds)" if run.seeds > 1 else ""),
+            printable(run.title),
             _COLOURS[at % len(_COLOURS)],
             *_SHAPES[at % len(_SHAPES)],
         )

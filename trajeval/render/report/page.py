@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from trajeval.analysis.summary import Summary
-from trajeval.core.errors import printable
+from trajeval.core.errors import counted, printable
 from trajeval.core.metrics import Measure
 from trajeval.render.grid import ABSENT, Grid, Style, page_of, shown_slices
 from trajeval.render.report import bars, curves, places
@@ -86,7 +86,7 @@ def _slices(runs: Sequence[Summary], style: Style) -> dict[str, Any] | None:
             ]
             rows = int(slicing.rows[at])
             name = ", ".join("null" if value is None else str(value) for value in slicing.by(at).values())
-            groups.append(Group(name, marks, f"{rows:,} row{'s' * (rows != 1)}"))
+            groups.append(Group(name, marks, counted(rows, "row")))
         # A small slice's interval can be so wide that it would flatten every bar.
         tallest = max(mark.value or 0 for group in groups for mark in group.marks)
         top = min(bars.extent(groups)[1] * 1.03, 1 if measure.metric.is_share else 2 * tallest)
