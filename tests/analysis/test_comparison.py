@@ -166,3 +166,18 @@ def test_a_folder_of_per_row_files_repeats_no_row(cli):
 def test_names_of_runs(cli):
     runs = ["<b>x</b>=lr=1/p.parquet", "lr=0.1=lr=1/p.parquet", save("lr=1/p.parquet", RUNS[0] | TRUTH)]
     assert [run["name"] for run in cli.json("compare", runs)["runs"]] == ["<b>x</b>", "lr=0.1", "p"]
+
+
+def test_meta_by_position_must_have_the_rows_of_a_keyed_per_row_folder(tmp_path):
+    for job, predictions in enumerate(([1, 2], [1, 1])):
+        ids = [2 * job, 2 * job + 1]
+        trajeval.score(
+            {"id": ids, "prediction": predictions},
+            {"id": ids, "label": [1, 1]},
+            per_row=tmp_path / f"{job}.parquet",
+        )
+    result = trajeval.score(tmp_path, meta={"half": [0, 1, 0, 1]}, by="half")
+    assert [one["metrics"]["Recall@1"] for one in result.slices] == [1.0, 0.5]
+    for rows in (3, 5):
+        with pytest.raises(trajeval.InputError, match=f"has 4 rows, but .* has {rows}"):
+            trajeval.score(tmp_path, meta={"half": np.arange(rows) % 2}, by="half")

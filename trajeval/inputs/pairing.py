@@ -52,7 +52,7 @@ class Pairing:
                 frame = one_row_per_key(frame, codes, list(plan.truth_layout.roles))
             frame = self._settled(frame)
             self.truth = frame, self._index(plan.truth, frame, "truth_key", plan.pair_keys)
-        if plan.meta and (plan.meta_keys or plan.pair_keys):
+        if plan.meta and (plan.meta_keys or self.truth):
             frame = plan.meta.whole(pool)
             self.meta = (
                 frame,
