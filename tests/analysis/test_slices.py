@@ -22,7 +22,12 @@ TRUTH = pd.DataFrame(
 ROWS = TRUTH.assign(hit=(SCORES.argmax(1) == TRUTH.label) * 1.0, guess=SCORES.argmax(1))
 
 
-def jackknife(rows, cluster, confidence=0.95):
+def jackknife(rows, cluster, confidence=0.95, may_be_dominated=True):
+    sizes = rows[cluster].value_counts()
+    if may_be_dominated and len(sizes) > 2 and sizes.iloc[0] > max(len(rows) / 3, 2 * sizes.iloc[1]):
+        own = rows[cluster] == sizes.index[0]
+        low, high = jackknife(rows[~own], cluster, 2 * confidence - 1, may_be_dominated=False)
+        return min(low, rows.hit[own].mean()), max(high, rows.hit[own].mean())
     left_out = np.array([rows.hit[rows[cluster] != value].mean() for value in rows[cluster].unique()])
     error = np.sqrt((len(left_out) - 1) / len(left_out) * ((left_out - rows.hit.mean()) ** 2).sum())
     freedom = len(rows) ** 2 / (rows.groupby(cluster).size() ** 2).sum() - 1

@@ -37,8 +37,11 @@ def false_alarms(sizes, anonymous=0, changed=0.4, liking=0.3):
         pytest.param({"sizes": [15, 20, 25, 30, 35]}, 0.03, 0.075, id="5 users"),
         pytest.param({"sizes": [5, 5]}, 0, 0.05, id="2 small users, often with no spread"),
         pytest.param({"sizes": [60, 61], "changed": 0.02}, 0, 0.05, id="2 users and few changed rows"),
-        pytest.param({"sizes": [40, *[4] * 30]}, 0.025, 0.065, id="a user with a quarter of the rows"),
-        pytest.param({"sizes": [80, *[4] * 20]}, 0.003, 0.05, id="a user with half of the rows"),
+        pytest.param({"sizes": [40, *[4] * 30]}, 0.035, 0.065, id="a user with a quarter of the rows"),
+        pytest.param({"sizes": [80, *[4] * 20]}, 0.035, 0.065, id="a user with half of the rows"),
+        pytest.param({"sizes": [320, *[4] * 20]}, 0.035, 0.065, id="a user with 80% of the rows"),
+        pytest.param({"sizes": [320, *[20] * 4]}, 0.035, 0.065, id="one of 5 users with 80% of the rows"),
+        pytest.param({"sizes": [200, 190, *[4] * 10]}, 0.025, 0.065, id="two users with most of the rows"),
         pytest.param({"sizes": [5] * 4, "anonymous": 100}, 0.035, 0.065, id="most rows have no user"),
     ],
 )

@@ -85,7 +85,7 @@ def test_other_reasons_why_a_total_loss_would_pass(cli):
     for outcome, reason in [
         (compare(cli, row < 3, row < 3), "even losing every row"),
         (compare(cli, row < 0, row < 0), "nothing to lose"),
-        (compare(cli, hits, hits, user_id=np.maximum(row, 190)), "even losing every row"),
+        (compare(cli, hits, hits, user_id=np.maximum(row, 197)), "even losing every row"),
         (compare(cli, row < 6, row < 6, "-m Recall MRR"), "Holm"),
         (compare(cli, hits, hits, "--by few --gate-slices", few=np.where(row < 4, "y", "n")), "few=y"),
         (compare(cli, hits, hits, "--max-drop 0.7"), "--max-drop"),

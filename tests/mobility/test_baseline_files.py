@@ -162,3 +162,10 @@ def test_files_of_the_first_release(cli, name):
     result = cli.json("score", name, "t.parquet -m Recall@20")
     assert result["metrics"] == close({"Recall@20": 20 / 5000 * 2 / 3})
     assert result["counts"]["unchecked_baseline_rows"] == 1
+
+
+def test_a_file_of_the_first_release_that_shows_another_truth_is_refused(cli):
+    one_huge_tie()
+    lists = [list(range(100)), [*range(100), 4000], list(range(100))]
+    as_the_first_release("old.parquet", lists, [[1] * len(ids) for ids in lists], [4900, 4899, 4900], 20)
+    cli.refuses("score old.parquet other.parquet -m Recall@20", "row 1", "another truth")

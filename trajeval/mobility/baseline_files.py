@@ -10,7 +10,7 @@ from trajeval.core.pool import INLINE
 from trajeval.io.source import Source
 from trajeval.io.table import DEPTH_KEY, Frame, Request
 from trajeval.io.values import as_ids, as_labels, number_lists
-from trajeval.rankers.baseline import BaselineCandidates, Record
+from trajeval.rankers.baseline import BaselineCandidates, Record, longest_list
 from trajeval.rankers.candidates import ScoredCandidates
 from trajeval.reading.layouts import Candidates, Layout
 from trajeval.reading.per_row import Stored
@@ -29,6 +29,7 @@ class BaselineFile(Layout):
     record: Record
     code: int | None  # of the cell that holds the record
     largest_k: int
+    longest_tie: int | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -51,7 +52,9 @@ class BaselineFile(Layout):
                 f"it is not from {shown(str(self.record))}, as the first row is. Score each baseline alone.",
             )
             checks = as_ids(frame.columns[TRUTH_CHECK])
-        rows.predictions = BaselineCandidates(rows.predictions, self.record, checks, self.largest_k)
+        rows.predictions = BaselineCandidates(
+            rows.predictions, self.record, checks, self.largest_k, self.longest_tie
+        )
 
 
 def with_baseline(reading: Reading, source: Source, largest_k: int) -> Reading:
@@ -68,10 +71,13 @@ def with_baseline(reading: Reading, source: Source, largest_k: int) -> Reading:
         )
     if RECORD in source.fields and TRUTH_CHECK in source.fields:
         cells = as_labels(source.head((RECORD,)).columns[RECORD])
-        record, code = Record.parse(str(cells.name(0)), source.name), int(cells.codes[0])
+        record = Record.parse(str(cells.name(0)), source.name)
+        file = BaselineFile(layout, record, int(cells.codes[0]), largest_k)
+    elif (depth := source.first.metadata.get(DEPTH_KEY, b"")).isdigit():
+        file = BaselineFile(layout, Record("", True, int(depth)), None, largest_k, longest_list(int(depth)))
     else:
-        record, code = Record("", True, _depth_of_unrecorded(source, layout.values)), None
-    return replace(reading, layout=BaselineFile(layout, record, code, largest_k), baseline_depth=None)
+        file = BaselineFile(layout, Record("", True, _least_depth(source, layout.values)), None, largest_k)
+    return replace(reading, layout=file, baseline_depth=None)
 
 
 def baseline_of(reading: Reading) -> Record | None:
@@ -85,11 +91,8 @@ def baseline_of(reading: Reading) -> Record | None:
     return layout.record._replace(depth=depth and max(depth, layout.largest_k))
 
 
-def _depth_of_unrecorded(source: Source, column: str) -> int | None:
+def _least_depth(source: Source, column: str) -> int | None:
     """The first release noted the depth only in Parquet. Else the lists show how deep it was at least."""
-    noted = source.first.metadata.get(DEPTH_KEY, b"")
-    if noted.isdigit():
-        return int(noted)
     depth, is_last = 1, True
     frames = source.frames(Request((column,)), INLINE) if source.rereadable else [source.head((column,))]
     for frame in frames:

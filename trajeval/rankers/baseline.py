@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged
+from trajeval.core.arrays import Array, Ragged, runs
 from trajeval.core.errors import InputError, refuse, shown
+from trajeval.core.exclusion import is_excluded
 from trajeval.core.ids import is_padding
 from trajeval.core.placements import ALL
 from trajeval.core.ranked import Count, Marks
@@ -80,6 +81,7 @@ class BaselineCandidates:
     record: Record
     checks: Array | None
     largest_k: int
+    longest_tie: int | None = None  # where there are no checks, but the file states its depth
     sure: Array | None = None  # after an exclusion, how many of each row's ranks are still known
 
     def __len__(self) -> int:
@@ -112,11 +114,21 @@ class BaselineCandidates:
         # A true id that is not listed ranks below the last tie: if it were in it, it would have been added.
         may_be_tied = lacks_truth & (self._unlisted > 0)
         if self.checks is None:
+            self._refuse_other_added_places(truth.ids)
             marks[Count.UNCHECKED] = may_be_tied
         else:
             refuse(may_be_tied & (self.checks != truth_checks(truth.ids.filter(is_place))), _OTHER_TRUTH)
         self._require(self.largest_k, self._ranks, lacks_truth)
         return Placed(above, tied, marks)
+
+    def _refuse_other_added_places(self, true_ids: Ragged) -> None:
+        """A place beyond the longest tie that is ever listed was added as the truth, and so shows that."""
+        if self.longest_tie is None or self.listed.ids.longest() <= self.longest_tie:
+            return
+        ids, scores = self.listed.ids, self.listed.scores
+        ties = runs(scores.row_index(), scores.values)
+        added = ids.filter(ties.slot_index() >= self.longest_tie)
+        refuse(added.count(~is_excluded(added, true_ids)) > 0, _OTHER_TRUTH)
 
     def top(self, k: int) -> Ragged:
         if self.record.depth:

@@ -14,6 +14,17 @@ NOISE = 1e-12  # values this close are equal; their last digits depend on the or
 
 def t_test(differences: Estimate, changed_rows: Array) -> Array:
     """Two-sided p-values; NaN where there is one cluster. `changed_rows` counts the rows that differ."""
+    p_values = _two_sided(differences)
+    if differences.dominated:
+        slices, dominant_mean, others = differences.dominated
+        of_others = _two_sided(others)
+        one_sided = np.where(dominant_mean * others.mean > 0, of_others / 2, 1 - of_others / 2)
+        p_values[:, slices] = np.where(np.abs(dominant_mean) <= NOISE, of_others, one_sided)
+    # A few changed rows often leave next to no spread by chance, and can say no more than their signs do.
+    return np.asarray(np.maximum(p_values, _chance_of_one_sign(changed_rows)))
+
+
+def _two_sided(differences: Estimate) -> Array:
     require_room_for("scipy.special")
     from scipy.special import stdtr  # slow to import, and most runs have no test
 
@@ -22,9 +33,7 @@ def t_test(differences: Estimate, changed_rows: Array) -> Array:
     no_spread = error <= NOISE * np.maximum(mean, 1)
     p_values = 2 * stdtr(freedom, -mean / np.where(no_spread, np.nan, error))
     # With no spread t is infinite, however few the clusters. All that is known is that they share a sign.
-    p_values = np.where(no_spread, np.where(mean <= NOISE, 1, _chance_of_one_sign(clusters)), p_values)
-    # A few changed rows often leave next to no spread by chance, and can say no more than their signs do.
-    return np.asarray(np.maximum(p_values, _chance_of_one_sign(changed_rows)))
+    return np.where(no_spread, np.where(mean <= NOISE, 1, _chance_of_one_sign(clusters)), p_values)
 
 
 def _chance_of_one_sign(count: Array) -> Array:
