@@ -7,7 +7,7 @@ import pytest
 import trajeval
 from tests.conftest import close
 from tests.mobility.logs import KINDS, as_truth, before_the_test, city, people, plain_current, plain_scores
-from trajeval.mobility import baselines
+from trajeval.mobility import timing
 
 
 def predictions(kind, truth, history, online=False, **options):
@@ -90,7 +90,7 @@ def test_a_long_truth_has_a_row_for_each_key():
 
 
 def test_a_share_of_the_users_shows_a_leak_in_a_large_history(monkeypatch):
-    monkeypatch.setattr(baselines, "_VISITS_TO_INSPECT", 600)
+    monkeypatch.setattr(timing, "_VISITS_TO_INSPECT", 600)
     log, tested = people()
     predictions("last", as_truth(log[tested]), log)
     with pytest.raises(trajeval.InputError, match="hold those rows"):

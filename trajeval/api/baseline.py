@@ -6,7 +6,8 @@ from trajeval.core.errors import InputError, shown
 from trajeval.core.pool import Pool
 from trajeval.engine.decoding import naming_files
 from trajeval.io.table import DEPTH_KEY
-from trajeval.mobility.baselines import BASELINES, NEED_THE_CURRENT_PLACE, Baseline
+from trajeval.mobility.baseline_columns import chunks_of
+from trajeval.mobility.baselines import BASELINES, NEED_THE_CURRENT_PLACE, Baselines
 from trajeval.mobility.targets import Targets
 from trajeval.options import Data, Options
 from trajeval.reading.reading import decide_on_truth_alone, start
@@ -29,8 +30,9 @@ def run_baseline(kind: str, truth: Data, options: Options) -> list[str]:
         with naming_files({Input.TRUTH: draft.holder.source}):
             rows = Targets(draft, kind != "popular", pool)
             timing = context.timing(draft, rows.user_column, rows.time_column, kind in NEED_THE_CURRENT_PLACE)
-            model = Baseline(kind, timing, rows, options.depth, options.online)
-        for columns in model.chunks(pool):
+            baselines = Baselines(timing, rows, options.online)
+            baselines.inspect(needs_users=kind != "popular")
+        for columns in chunks_of(baselines, kind, options.depth, pool):
             writer.append(columns)
         writer.close()
-    return [options.worded(note) for note in model.notes]
+    return [options.worded(note) for note in baselines.notes]

@@ -1,97 +1,74 @@
-"""Baselines that any mobility model should beat, as scored candidates."""
+"""Baselines that any mobility model should beat: which visits rank the places for each row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from trajeval.core import names
-from trajeval.core.arrays import Array, Ragged, offsets_of
+from trajeval.core.arrays import Array, Ragged, lazy, offsets_of
 from trajeval.core.ids import NULL, Index, Labels, is_padding
-from trajeval.core.pool import Pool
 from trajeval.core.searching import matches
-from trajeval.mobility.baseline_files import RECORD, TRUTH_CHECK
-from trajeval.mobility.checks import Inspector, Probe, ends_in_the_rows
-from trajeval.mobility.most_visited import CHUNK_ROWS, Listing, MostVisited
+from trajeval.mobility.checks import Probe, ends_in_the_rows
+from trajeval.mobility.counts import Counts, Grouping
+from trajeval.mobility.most_visited import Listing, MostVisited
 from trajeval.mobility.targets import Targets
 from trajeval.mobility.timeline import Timeline, distinct
 from trajeval.mobility.times import ticks_of
 from trajeval.mobility.timing import Timing
-from trajeval.rankers.baseline import Record, truth_checks
+from trajeval.rankers.baseline import longest_list
 
 BASELINES = ("popular", "frequent", "last", "markov")
 NEED_THE_CURRENT_PLACE = ("last", "markov")
 
-Predict = Callable[[Array], Listing]  # for some rows
-Grouping = tuple[Array, Array]  # the group of each visit and of each row; -1 is none
-
-_VISITS_TO_INSPECT = 1 << 20  # beyond these, a share of the users tells as much as all
+_PLACES_AT_ONCE = 1 << 19
 
 
-class Baseline:
-    def __init__(self, kind: str, timing: Timing, rows: Targets, depth: int, online: bool) -> None:
-        self.kind, self.timing, self.rows, self.depth = kind, timing, rows, depth
+class Baselines:
+    """What all kinds of baseline know of some rows. Each part is worked out when a kind first needs it."""
+
+    def __init__(self, timing: Timing, rows: Targets, online: bool) -> None:
+        self.timing, self.rows = timing, rows
         self.history, self.visits, self.notes = timing.history, timing.history.visits, timing.notes
-        self.record = Record(kind, online and timing.clock is not None, None if kind == "last" else depth)
-        if online and not self.record.is_online:
+        self.is_online = online and timing.clock is not None
+        if online and not self.is_online:
             self.notes.append("--online needs those times too, so this baseline is offline.")
         with rows.blame():
             self.moments = timing.moments(rows.times, len(rows))
         self.user = self.visits.users.find(rows.users)
-        if not timing.is_trusted:
-            self._inspect()
 
-    def chunks(self, pool: Pool) -> Iterator[dict[str, Labels | Ragged | Array | str]]:
-        """Columns for each run of rows, in the truth's order."""
-        predict = self._staying() if self.kind == "last" else self._counting()
-
-        def chunk(start: int) -> dict[str, Labels | Ragged | Array | str]:
-            rows = np.arange(start, min(start + CHUNK_ROWS, len(self.rows)))
-            listing = predict(rows)
-            return {
-                **{name: column[rows] for name, column in self.rows.identity.items()},
-                "candidates": listing.places,
-                "scores": listing.places.holding(listing.scores),
-                names.UNLISTED: listing.unlisted,
-                TRUTH_CHECK: truth_checks(self.rows.true_ids[rows]) * (listing.unlisted > 0),
-                RECORD: str(self.record),
-            }
-
-        return pool.map(chunk, range(0, len(self.rows), CHUNK_ROWS))
-
-    def _inspect(self) -> None:
+    def inspect(self, needs_users: bool) -> None:
         """Refuse a history that holds the rows themselves, or has other ids."""
-        rows, visits = self.rows, self.visits
-        of_rows = np.zeros(len(visits.users) + 1, bool)  # the last is for users with no visits
-        of_rows[self.user] = True
-        users = np.flatnonzero(of_rows[:-1])
-        every = 1 + np.count_nonzero(of_rows[visits.user]) // _VISITS_TO_INSPECT
-        chosen = np.zeros_like(of_rows)
-        chosen[users[::every]] = True
-        some_visits, some = np.flatnonzero(chosen[visits.user]), np.flatnonzero(chosen[self.user])
-
-        inspector = Inspector(
-            self.history.name, visits[some_visits], self.timing.clock, self.kind != "popular"
+        rows, inspector = self.rows, self.timing.inspector(needs_users)
+        if inspector is None:
+            return
+        inspector.judge(
+            Counter(inspector.evidence(Probe(rows.users, rows.true_ids, rows.times, self.moments)))
         )
-        sums = Counter(inspector.evidence_on_ids(Probe(rows.users, rows.true_ids, rows.times, self.moments)))
-        times = None if rows.times is None else rows.times[some]
-        moments = np.searchsorted(some_visits, self.moments[some])
-        sums.update(
-            inspector.evidence_on_visits(Probe(rows.users[some], rows.true_ids[some], times, moments))
-        )
-        inspector.judge(sums)
         if self.timing.clock is None and rows.labels is not None:
-            some = some if times is None else some[np.argsort(times, kind="stable")]
-            places = visits.places.find(rows.labels.codes[some])
+            some = np.flatnonzero(inspector.is_inspected[self.user])
+            some = some if rows.times is None else some[np.argsort(rows.times[some], kind="stable")]
+            places = self.visits.places.find(rows.labels.codes[some])
             if sign := ends_in_the_rows(inspector.visits, self.user[some], places):
                 raise inspector.leak(sign)
 
-    def _current(self) -> Labels:
+    def tiers(self, kind: str) -> list[Counts]:
+        """Each tier has all the places of the one before, and ranks those that are new in it."""
+        if kind == "markov":
+            return [self._by_user_and_origin, self._by_user, self._of_everyone]
+        return [self._by_user if kind == "frequent" else self._of_everyone]
+
+    def staying(self, rows: Array) -> Listing:
+        """The predictions of `last`."""
+        known = ~is_padding(self.current.codes[rows])
+        places = Ragged(self.current[rows[known]], offsets_of(known))
+        return Listing(places, np.ones(int(known.sum())), np.zeros(len(rows), np.int64))
+
+    @lazy
+    def current(self) -> Labels:
         """The place each user is in: a column of the truth, else their latest earlier row or visit."""
         rows, visits = self.rows, self.visits
         if rows.current is not None:
             return rows.current
-        visit = visits.by_user.before(self.user, self.moments).back()
+        visit = _latest_event(visits.by_user, self.user, self.moments)
         # Each row picks from one list: the places of the history, then no place, then the rows' labels.
         choices = [self.history.place_names, Labels(np.array([NULL]))]
         nowhere = len(visits.places)
@@ -106,73 +83,68 @@ class Baseline:
             choices.append(rows.labels)
         return Labels.concat(choices)[chosen]
 
-    def _staying(self) -> Predict:
-        current = self._current()
-
-        def predict(rows: Array) -> Listing:
-            known = ~is_padding(current.codes[rows])
-            places = Ragged(current[rows[known]], offsets_of(known))
-            return Listing(places, np.ones(int(known.sum())), np.zeros(len(rows), np.int64))
-
-        return predict
-
-    def _training_visits(self) -> Array:
-        """Whether each visit is before its user's first row. Rows with no users at all are everyone's."""
+    @lazy
+    def _learns_from(self) -> Array | bool:
+        """Offline, the visits before their user's first row. Rows with no users at all are everyone's."""
+        if self.is_online:
+            return True
         visits = self.visits
         first_moment = np.full(len(visits.users) + 1, len(visits), np.int32)
         if (self.rows.users == NULL).all():
             first_moment[:] = self.moments.min()
         else:
             np.minimum.at(first_moment, self.user, self.moments.astype(np.int32))
-        return np.asarray(np.arange(len(visits), dtype=np.int32) < first_moment[visits.user])
-
-    def _by_user_and_origin(self) -> Grouping:
-        visits = self.visits
-        of_rows = visits.pair(self.user, visits.places.find(self._current().codes))
-        of_visits = visits.pair(visits.user, visits.place_of(visits.previous()))
-        del visits.by_user  # its last use, and the memory is needed now
-        groups = Index(of_rows[distinct(of_rows)[0]])  # only those that some row is in matter
-        return (
-            np.where(of_visits >= 0, groups.find(of_visits), -1).astype(np.int32),
-            np.where(of_rows >= 0, groups.find(of_rows), -1),
-        )
-
-    def _groupings(self) -> list[Grouping]:
-        """Whose visits rank the places for a row. Each grouping fills up what the one before leaves open."""
-        by_user = self.visits.user, self.user
-        everyone = np.zeros(len(self.visits), np.int32), np.zeros(len(self.rows), np.int64)
-        if self.kind == "popular":
-            return [everyone]
-        if self.kind == "frequent":
-            return [by_user]
-        return [self._by_user_and_origin(), by_user, everyone]
-
-    def _counting(self) -> Predict:
-        learns_from = True if self.record.is_online else self._training_visits()
-        if not np.any(learns_from):
+        is_training: Array = np.arange(len(visits), dtype=np.int32) < first_moment[visits.user]
+        if not is_training.any():
             self.notes.append("No visit is before its user's first row. To learn from later ones: --online.")
-        first, *further = (
-            MostVisited(self.visits, np.where(learns_from, of_visits, -1), of_rows, self.moments, self.depth)
-            for of_visits, of_rows in self._groupings()
+        return is_training
+
+    def _counts(self, of_visits: Array, of_rows: Array) -> Counts:
+        return Counts(
+            self.visits, Grouping(np.where(self._learns_from, of_visits, -1), of_rows), self.moments
         )
-        true_places = self.rows.true_ids.holding(self.visits.places.find(self.rows.true_ids.values)).sorted()
-        true_places = true_places.filter(~true_places.repeats())
 
-        def predict(rows: Array) -> Listing:
-            listing = first.top(rows, true_places[rows])
-            for tier, scored in zip(further, (_between_0_and_1, _below_0), strict=False):
-                short = np.flatnonzero(listing.places.lengths < self.depth)
-                listed = listing.places[short].sorted()
-                more = tier.top(rows[short], listed, true_places[rows[short]])
-                is_new = np.ones(len(more.scores), bool)
-                is_new[matches(more.places, listed)[1]] = False
-                listing = listing.followed_by(short, more._replace(scores=scored(more.scores)).filter(is_new))
-            if further:
-                listing = listing.cut(self.depth)
-            named = self.history.place_names[listing.places.values]
-            return listing._replace(places=listing.places.holding(named))
+    @lazy
+    def _of_everyone(self) -> Counts:
+        return self._counts(np.zeros(len(self.visits), np.int8), np.zeros(len(self.rows), np.int64))
 
-        return predict
+    @lazy
+    def _by_user(self) -> Counts:
+        return self._counts(self.visits.user, self.user)
+
+    @lazy
+    def _by_user_and_origin(self) -> Counts:
+        visits = self.visits
+        of_rows = visits.pair(self.user, visits.places.find(self.current.codes))
+        groups = Index(of_rows[distinct(of_rows)[0]])  # only those that some row is in matter
+        origin, of_visits = visits.place_of(visits.previous()), np.empty(len(visits), np.int32)
+        for start in range(0, len(visits), _PLACES_AT_ONCE):
+            some = slice(start, start + _PLACES_AT_ONCE)
+            pairs = visits.pair(visits.user[some], origin[some])
+            of_visits[some] = np.where(pairs >= 0, groups.find(pairs), -1)
+        del origin
+        return self._counts(of_visits, np.where(of_rows >= 0, groups.find(of_rows), -1))
+
+
+class Lister:
+    """Lists the best places of a baseline that counts visits, by their numbers in the history."""
+
+    def __init__(self, tiers: list[Counts], depth: int) -> None:
+        self._first, *self._further = (MostVisited(counts, depth) for counts in tiers)
+        self._depth = depth
+        self.rows_at_once = max(1, _PLACES_AT_ONCE // longest_list(depth))
+
+    def listing(self, rows: Array, wanted: Ragged) -> Listing:
+        """A `wanted` place is listed even if it is in the unlisted part of its row's last tie."""
+        listing = self._first.top(rows, wanted)
+        for tier, scored in zip(self._further, (_between_0_and_1, _below_0), strict=False):
+            short = np.flatnonzero(listing.places.lengths < self._depth)
+            listed = listing.places[short].sorted()
+            more = tier.top(rows[short], listed, wanted[short])
+            is_new = np.ones(len(more.scores), bool)
+            is_new[matches(more.places, listed)[1]] = False
+            listing = listing.followed_by(short, more._replace(scores=scored(more.scores)).filter(is_new))
+        return listing.cut(self._depth) if self._further else listing
 
 
 def _between_0_and_1(counts: Array) -> Array:
@@ -184,11 +156,17 @@ def _below_0(counts: Array) -> Array:
     return -1 / counts
 
 
+def _latest_event(timeline: Timeline, kinds: Array, moments: Array) -> Array:
+    position = timeline.latest(kinds, moments)
+    position[position >= 0] = timeline.events(position[position >= 0])
+    return position
+
+
 def _previous_rows(users: Array, times: Array | None, labels: Labels) -> Array:
     """For each row, its user's latest earlier row that has a label, or -1."""
     rows = np.arange(len(labels))
     order = rows if times is None else np.argsort(times, kind="stable")
     order = order[~is_padding(labels.codes[order])]
     moments = np.searchsorted(order, rows) if times is None else np.searchsorted(times[order], times)
-    previous = Timeline(users[order]).before(users, moments).back()
+    previous = _latest_event(Timeline(users[order]), users, moments)
     return np.asarray(np.append(order, -1)[previous])

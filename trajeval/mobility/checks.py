@@ -15,7 +15,7 @@ from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError
 from trajeval.core.ids import NULL, is_padding, looks_hashed, mix
 from trajeval.mobility.history import Visits
-from trajeval.mobility.timeline import Progress, Timeline
+from trajeval.mobility.timeline import Progress, Timeline, search
 from trajeval.mobility.times import DAY, Clock, ticks_of
 
 _WHOLE = 2**20  # chances are summed as whole numbers of this unit, so that no order of summing matters
@@ -73,12 +73,20 @@ def _expected(chances: Array) -> int:
 class Inspector:
     """Gathers the evidence on some rows, and judges that of all."""
 
-    def __init__(self, name: str, visits: Visits, clock: Clock | None, needs_users: bool) -> None:
-        self.name, self.visits, self.clock, self.needs_users = name, visits, clock, needs_users
+    def __init__(
+        self, name: str, visits: Visits, clock: Clock | None, needs_users: bool, is_inspected: Array
+    ) -> None:
+        """`is_inspected` says which users' visits are looked at, and ends in False for the user -1."""
+        self.name, self.clock, self.needs_users, self.is_inspected = name, clock, needs_users, is_inspected
+        self._inspected_visits = None
+        if not is_inspected[:-1].all():
+            self._inspected_visits = np.flatnonzero(is_inspected[visits.user])
+            visits = visits[self._inspected_visits]
+        self.visits = visits
         users, pairs = len(visits.users), visits.by_pair
         total = np.maximum(np.bincount(visits.user, minlength=users), 1)
         # Good and Turing: a user's next place is new about as often as a visit was their only one there.
-        only_visits = np.bincount(pairs.kinds[pairs.sizes() == 1] // len(visits.places), minlength=users)
+        only_visits = np.bincount(pairs.kinds()[pairs.sizes() == 1] // len(visits.places), minlength=users)
         self._chance_of_new = only_visits / total
         if clock and visits.ticks is not None:
             previous, moves = visits.previous(), np.maximum(total - 1, 1)
@@ -88,7 +96,10 @@ class Inspector:
             echoes = stays[gaps <= _ROUNDING * (clock.second or 0)]
             self._chance_of_echo = np.bincount(visits.user[echoes], minlength=users) / moves
 
-    def evidence_on_ids(self, rows: Probe) -> dict[str, int]:
+    def evidence(self, rows: Probe) -> dict[str, int]:
+        return self._evidence_on_ids(rows) | self._evidence_on_visits(rows)
+
+    def _evidence_on_ids(self, rows: Probe) -> dict[str, int]:
         named = rows.users[rows.users != NULL]
         flags = {
             Sum.WITH_USER: rows.users != NULL,
@@ -103,14 +114,16 @@ class Inspector:
             flags[Sum.TEXT_PLACE] = looks_hashed(np.abs(ids))
         return {Sum.ROWS: len(rows.users)} | {name: int(flag.sum()) for name, flag in flags.items()}
 
-    def evidence_on_visits(self, rows: Probe) -> dict[str, int]:
+    def _evidence_on_visits(self, rows: Probe) -> dict[str, int]:
         if rows.truth is None:
             return {}
         visits, row = self.visits, rows.truth.row_index()
         user = visits.users.find(rows.users)[row]
-        usable = (user >= 0) & ~is_padding(rows.truth.values)
+        usable = self.is_inspected[user] & ~is_padding(rows.truth.values)
         row, user, ids = row[usable], user[usable], rows.truth.values[usable]
         place, moments = visits.places.find(ids), rows.moments[row]
+        if self._inspected_visits is not None:
+            [moments] = search(self._inspected_visits, moments)
         there = visits.by_pair.before(visits.pair(user, place), moments)
         chance_of_new = self._chance_of_new[user]
         found: dict[str, int] = {

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from trajeval.core import names
-from trajeval.core.arrays import Array, concat, lazy
+from trajeval.core.arrays import Array, lazy
 from trajeval.core.errors import InputError, refuse
 from trajeval.core.ids import NULL, Index, Labels, sort_order
 from trajeval.core.pool import Pool
 from trajeval.io.table import Column
 from trajeval.io.values import as_joined_codes, as_joined_labels
+from trajeval.mobility.numbering import Growing, Numbered, Numbering
 from trajeval.mobility.time_columns import UnnamedTimes, as_numbers_if_any
-from trajeval.mobility.timeline import Standing, Timeline, distinct
+from trajeval.mobility.timeline import Standing, Timeline
 from trajeval.mobility.times import Clock
 from trajeval.reading.profile import Profile, Selection
 from trajeval.reading.times import time_reader
@@ -40,7 +40,11 @@ class Visits:
 
     def pair(self, group: Array, place: Array) -> Array:
         """One number for each (group, place); -1 if either is unknown."""
-        return np.where((group >= 0) & (place >= 0), group.astype(np.int64) * len(self.places) + place, -1)
+        pairs = group.astype(np.int64)
+        pairs *= len(self.places)
+        pairs += place
+        pairs[(group < 0) | (place < 0)] = -1
+        return pairs
 
     def place_of(self, visits: Array) -> Array:
         """The place of each visit; -1 for the visit -1."""
@@ -56,7 +60,14 @@ class Visits:
 
     @lazy
     def by_pair(self) -> Timeline:
-        return Timeline(self.pair(self.user, self.place))
+        return Timeline(self.pair(self.user, self.place), overwrite_kinds=True)
+
+    @lazy
+    def first_to_place(self) -> Array:
+        """The first visit to each place. That to the unknown place -1 never comes."""
+        first = np.full(len(self.places) + 1, len(self), np.int32)
+        np.minimum.at(first, self.place, np.arange(len(self), dtype=np.int32))
+        return first
 
     @lazy
     def popularity(self) -> Standing:
@@ -75,20 +86,17 @@ class Visits:
         return previous
 
 
-class _Places(NamedTuple):
-    """The place of each visit. A name is kept once for each chunk, since a log repeats it many times."""
+def _users_of(columns: Sequence[Column]) -> Numbered:
+    return Numbered.of(Labels(as_joined_codes(columns)))
 
-    codes: Array
-    names: Labels
 
-    @staticmethod
-    def of(columns: Sequence[Column]) -> "_Places":
-        labels = as_joined_labels(columns)
-        return _Places(labels.codes, labels[distinct(labels.codes)[0]])
+def _places_of(columns: Sequence[Column]) -> Numbered:
+    return Numbered.of(as_joined_labels(columns))
 
-    @staticmethod
-    def concat(parts: Sequence["_Places"]) -> "_Places":
-        return _Places(concat([part.codes for part in parts]), concat([part.names for part in parts]))
+
+def _is_empty(column: Numbered) -> Array:
+    is_null = column.names.codes == NULL
+    return np.asarray(is_null[column.numbers] if is_null.any() else np.zeros(len(column.numbers), bool))
 
 
 class History:
@@ -98,45 +106,42 @@ class History:
         self.name = profile.name
         user, place = _required_columns(profile)
         self.time_column = profile.only("time", names.TIME)
-        users, places = Wanted(user, as_joined_codes), Wanted(place, _Places.of)
+        users, places = Wanted(user, _users_of, Numbering()), Wanted(place, _places_of, Numbering())
         times, counters = None, {}
         if self.time_column:
             reader = time_reader(profile, self.time_column)
-            times = Wanted(self.time_column, lambda columns: reader.read(columns).values)
+            times = Wanted(self.time_column, lambda columns: reader.read(columns).values, Growing())
         else:
             unnamed = UnnamedTimes(profile).counters
             counters = {name: Wanted(Selection.of(name), as_numbers_if_any) for name in unnamed}
         read_whole(profile.source, pool, users, places, times, *counters.values())
 
-        has_place = places.value.codes != NULL
+        has_place = ~_is_empty(places.value)
         with blaming(profile.source, columns=user.columns):
-            refuse(has_place & (users.value == NULL), "the user is empty. Fill it in, or drop such visits.")
+            refuse(has_place & _is_empty(users.value), "the user is empty. Fill it in, or drop such visits.")
         if times and self.time_column:
             with blaming(profile.source, columns=self.time_column.columns):
                 is_empty = times.value != times.value
                 refuse(has_place & is_empty, "the time is empty. Fill it in, or drop such visits.")
         self.notes: list[str] = []
-        place_codes, place_names = places.value
         if not has_place.any():
             raise InputError(f"{self.name}: the location, '{place}', is empty in every row.")
         if not has_place.all():  # such as the stays that no cluster took
             self.notes.append(note_on_rows_left_out(self.name, int((~has_place).sum()), "no location"))
-            place_codes = place_codes[has_place]
-            for column in filter(None, [users, times, *counters.values()]):
+            users.value, places.value = users.value.only(has_place), places.value.only(has_place)
+            for column in filter(None, [times, *counters.values()]):
                 column.value = column.value[has_place]
 
-        first_of_user, user_numbers = distinct(users.value)
-        first_of_place, place_numbers = distinct(place_codes)
-        self.place_names: Labels = place_names[Index(place_names.codes).find(place_codes[first_of_place])]
+        self.place_names = places.value.names
         self.clock = Clock(times.value, str(reader.kind)) if times else None
         self.visits = Visits(
-            user_numbers,
-            place_numbers,
+            users.value.numbers,
+            places.value.numbers,
             self.clock.ticks if self.clock else None,
-            Index(users.value[first_of_user]),
+            Index(users.value.names.codes),
             Index(self.place_names.codes),
         )
-        del users, places, place_codes, times  # before the sort needs the memory
+        del users, places, times  # before the sort needs the memory
         if self.clock and (self.clock.ticks[1:] < self.clock.ticks[:-1]).any():
             self.visits = self.visits[_time_order(self.clock)]
             assert self.visits.ticks is not None

@@ -10,7 +10,7 @@ class SeenPlaces:
     """Each user's distinct places, in the order of their ids, with the moment of the first visit to each."""
 
     def __init__(self, visits: Visits) -> None:
-        first = visits.by_pair.events()[visits.by_pair.starts[:-1]]
+        first = visits.by_pair.events(visits.by_pair.starts[:-1])
         user, place = visits.user[first], visits.places.codes[visits.place[first]]
         order = np.lexsort((place, user))
         self._place, self._first_visit = place[order], first[order]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError
 from trajeval.core.ids import NULL, Labels
 from trajeval.core.pool import Pool
-from trajeval.mobility.checks import Inspector, Probe
+from trajeval.mobility.checks import Probe
 from trajeval.mobility.seen import SeenPlaces
 from trajeval.mobility.timing import Timing
 from trajeval.reading.reading import Reading
@@ -22,7 +23,7 @@ SLICES = {
 }
 _POPULARITY_BOUNDS, _ACTIVITY_BOUNDS = (0.2, 0.5), (1 / 3, 2 / 3)  # shares of places or users, from the top
 _RETURN, _EXPLORE, _UNSEEN, _NO_TRUTH = range(4)
-_TIMELINES = {"visit": ["by_pair", "by_place"], "popularity": ["by_place"], "activity": ["by_user"]}
+_TABLES = {"visit": ["by_pair", "first_to_place"], "popularity": ["popularity"], "activity": ["activity"]}
 
 
 class HistorySlices:
@@ -41,18 +42,12 @@ class HistorySlices:
         if history.clock and not timing.clock and is_per_row_file_alone:
             raise InputError("A per-row file has no times to set against --history. Give its truth too.")
 
-        timelines = {timeline for kind in kinds for timeline in _TIMELINES[kind]}
         self._seen = SeenPlaces(self.visits) if reading.options.exclude_seen else None
-        if not timing.is_trusted:
-            timelines |= {"by_pair", "by_user"} if timing.clock else {"by_pair"}
-        with Pool(reading.options.workers) as pool:  # built now, so that the run's threads only read them
-            for lazy_ones in (timelines, kinds - {"visit"}):
-                list(pool.map(partial(getattr, self.visits), sorted(lazy_ones)))
-        self.inspector = None
-        if not timing.is_trusted:
-            self.inspector = Inspector(
-                history.name, self.visits, timing.clock, bool(self._seen or kinds != {"popularity"})
-            )
+        # Built now and side by side, so that the run's threads only read them.
+        with Pool(reading.options.workers) as pool:
+            tasks = [partial(timing.inspector, bool(self._seen or kinds != {"popularity"}))]
+            tasks += [partial(getattr, self.visits, name) for kind in sorted(kinds) for name in _TABLES[kind]]
+            self.inspector, *_ = pool.map(call, tasks)
 
     def columns(self, rows: Rows, counts: Counter[str]) -> dict[str, Labels]:
         """The slices of some rows. What they say about the history is added to `counts`."""
@@ -61,7 +56,7 @@ class HistorySlices:
         users = np.full(len(rows), NULL) if rows.user is None else rows.user
         if self.inspector:
             probe = Probe(users, truth if self.names_locations else None, rows.time, moments)
-            counts.update(self.inspector.evidence_on_ids(probe) | self.inspector.evidence_on_visits(probe))
+            counts.update(self.inspector.evidence(probe))
         user, columns = self.visits.users.find(users), {}
         for name in self.wanted:
             kind = name.lower()
@@ -84,8 +79,8 @@ class HistorySlices:
             return np.searchsorted(_ACTIVITY_BOUNDS, visits.activity.share_above(user, moments), "right")
         place, moments = visits.places.find(truth.values), truth.spread(moments)
         if kind == "visit":
-            by_user = visits.by_pair.count(visits.pair(truth.spread(user), place), moments) > 0
-            by_anyone = visits.by_place.count(place, moments) > 0
+            by_user = visits.by_pair.latest(visits.pair(truth.spread(user), place), moments) >= 0
+            by_anyone = visits.first_to_place[place] < moments
             of_each_id = np.select([by_user, by_anyone], [_RETURN, _EXPLORE], _UNSEEN)
         else:
             share = visits.popularity.share_above(place, moments)

@@ -1,9 +1,11 @@
 """Counting events as of any moment. A moment is a number of events: at moment 5, the first five happened."""
 
+from copy import copy
+
 import numpy as np
 
-from trajeval.core.arrays import Array, changes
-from trajeval.core.ids import Index, sort_order
+from trajeval.core.arrays import Array, changes, lazy
+from trajeval.core.ids import Index
 
 
 def distinct(codes: Array) -> tuple[Array, Array]:
@@ -13,72 +15,106 @@ def distinct(codes: Array) -> tuple[Array, Array]:
     return np.flatnonzero(chosen), (np.cumsum(chosen, dtype=np.int32) - 1)[stand_in]
 
 
-def search(ordered: Array, wanted: Array) -> Array:
-    """`np.searchsorted`, with the look-ups in order so that a large array is walked once."""
-    order, found = np.argsort(wanted), np.empty(len(wanted), np.int64)
-    found[order] = np.searchsorted(ordered, wanted[order])
+def search(ordered: Array, *wanted: Array) -> list[Array]:
+    """`np.searchsorted` for arrays that rise together. Look-ups go in order, which spares the cache."""
+    order, found = np.argsort(wanted[-1]), []
+    for values in wanted:
+        found.append(np.empty(len(values), np.int64))
+        found[-1][order] = np.searchsorted(ordered, values[order])
     return found
 
 
 class Timeline:
-    """Events, given in time order, sorted by their kind: a user, say, or a place.
+    """Events sorted by their kind, such as a user or a place, and within a kind by time.
 
-    Each event is kept as one stamp, `number of its kind * span + its moment`. The stamps are in order, so one
-    binary search finds how far any kind has come at any moment.
+    Each is kept as one stamp, with its kind in the high bits and its number in the low ones. So one binary
+    search finds how far any kind has come at any moment.
     """
 
-    def __init__(self, kinds: Array) -> None:
-        self._span = len(kinds) + 1
-        stamps = sort_order(kinds)
-        kinds = kinds[stamps]
-        begins = changes(kinds)
-        self.kinds = kinds[begins]
-        self.starts = np.append(np.flatnonzero(begins), len(kinds)).astype(np.int32)
-        stamps += np.repeat(np.arange(len(self.kinds)) * self._span, self.sizes())
-        self._stamps = stamps
+    def __init__(self, kinds: Array, events: Array | None = None, overwrite_kinds: bool = False) -> None:
+        """`events` are their numbers in time, by default 0, 1, 2 and so on."""
+        events = np.arange(len(kinds), dtype=np.int32) if events is None else events
+        self._after_all = int(events.max(initial=0)) + 1
+        self._bits = self._after_all.bit_length()
+        self._renumbered: Array | None = None  # the kinds, if they are too large for a stamp
+        if kinds.min(initial=0) < 0 or int(kinds.max(initial=0)).bit_length() + self._bits > 62:
+            self._renumbered, kinds = np.unique(kinds, return_inverse=True)
+        self._stamps = kinds.astype(np.int64, copy=not overwrite_kinds)
+        self._stamps <<= self._bits
+        self._stamps |= events
+        self._stamps.sort()
+
+    def __len__(self) -> int:
+        return len(self._stamps)
+
+    def only(self, positions: Array) -> "Timeline":
+        """The same with fewer events."""
+        fewer = copy(self)
+        vars(fewer).pop("starts", None)
+        fewer._stamps = self._stamps[positions]
+        return fewer
+
+    @lazy
+    def starts(self) -> Array:
+        """The position at which each kind begins, and lastly the number of events."""
+        begins = changes(self._stamps >> self._bits)
+        return np.append(np.flatnonzero(begins), len(self)).astype(np.int32)
+
+    def kinds(self) -> Array:
+        """Those that have events, ascending."""
+        numbers = self._stamps[self.starts[:-1]] >> self._bits
+        return np.asarray(numbers if self._renumbered is None else self._renumbered[numbers])
 
     def sizes(self) -> Array:
         """Along `kinds`: how many events each has."""
         return np.diff(self.starts)
 
-    def events(self) -> Array:
+    def events(self, positions: Array | slice = slice(None)) -> Array:
         """The events by kind, and within a kind by time."""
-        return (self._stamps % self._span).astype(np.int32)
+        low_bits = self._stamps[positions].astype(np.int32)
+        low_bits &= (1 << self._bits) - 1
+        return np.asarray(low_bits)
 
     def ordinals(self) -> Array:
         """Along `events`: 1 for the first of its kind, 2 for the second, and so on."""
-        return np.arange(1, self._span, dtype=np.int32) - np.repeat(self.starts[:-1], self.sizes())
+        ordinals = np.arange(1, len(self) + 1, dtype=np.int32)
+        ordinals -= np.repeat(self.starts[:-1], self.sizes())
+        return ordinals
 
-    def _nearest(self, kinds: Array) -> Array:
-        """The number of each kind, or of another if it has no events."""
-        first, last = self.kinds[0], len(self.kinds) - 1
-        has_no_gaps = self.kinds[last] - first == last  # as users and places are numbered
-        numbers = kinds.astype(np.int64) - first if has_no_gaps else search(self.kinds, kinds)
-        return np.asarray(np.clip(numbers, 0, last))
+    def _stamps_at(self, kinds: Array, *moments: Array | int) -> list[Array]:
+        """The stamps that these kinds would have at the moment 0, and at each further one."""
+        exists: Array | bool = True
+        if self._renumbered is None:
+            numbers = np.clip(kinds.astype(np.int64, copy=False), -1, 1 << (62 - self._bits))
+        else:
+            [numbers] = search(self._renumbered, kinds)
+            exists = self._renumbered.take(numbers, mode="clip") == kinds
+        first = numbers << self._bits
+        return [first, *(first + np.minimum(moment, self._after_all) * exists for moment in moments)]
+
+    def positions(self, kinds: Array, *moments: Array | int) -> list[Array]:
+        """Where the events of each kind begin, and then where those before each moment end."""
+        return search(self._stamps, *self._stamps_at(kinds, *moments))
+
+    def count(self, kinds: Array, moments: Array) -> Array:
+        start, now = self.positions(kinds, moments)
+        return np.asarray(now - start)
+
+    def latest(self, kinds: Array, moments: Array | int) -> Array:
+        """The position of each kind's last event before its moment, or -1."""
+        first, now = self._stamps_at(kinds, moments)
+        [after] = search(self._stamps, now)
+        if not len(self):
+            return after - 1
+        return np.where(self._stamps[after - 1] >= first, after - 1, -1)
 
     def has(self, kinds: Array) -> Array:
-        if not len(self.kinds):
-            return np.zeros(len(kinds), bool)
-        return np.asarray(self.kinds[self._nearest(kinds)] == kinds)
+        return self.latest(kinds, self._after_all) >= 0
 
     def before(self, kinds: Array, moments: Array) -> "Progress":
         """How far each of these kinds has come at its moment."""
-        if not len(self.kinds):
-            nothing = np.zeros(len(kinds), np.int64)
-            return Progress(self, nothing, nothing, nothing)
-        number = self._nearest(kinds)
-        exists, start = self.kinds[number] == kinds, self.starts[number]
-        count = search(self._stamps, number * self._span + moments) - start
-        return Progress(self, start, count * exists, (self.starts[number + 1] - start) * exists)
-
-    def count(self, kinds: Array, moments: Array) -> Array:
-        return self.before(kinds, moments).count
-
-    def event_at(self, positions: Array, wanted: Array) -> Array:
-        """`events()[positions]` where it is wanted, and -1 elsewhere."""
-        events = np.full(len(positions), -1)
-        events[wanted] = self._stamps[positions[wanted]] % self._span
-        return events
+        start, now, end = self.positions(kinds, moments, self._after_all)
+        return Progress(self, start, now - start, end - start)
 
 
 class Progress:
@@ -90,7 +126,10 @@ class Progress:
     def back(self, steps: int | Array = 1) -> Array:
         """The event so many steps back, or -1. Step 1 is the latest, and step 0 the next to come."""
         ordinal = self.count - steps
-        return self._timeline.event_at(self._start + ordinal, (ordinal >= 0) & (ordinal < self.total))
+        exists = (ordinal >= 0) & (ordinal < self.total)
+        events = np.full(len(ordinal), -1)
+        events[exists] = self._timeline.events((self._start + ordinal)[exists])
+        return events
 
 
 class Standing:
@@ -98,10 +137,8 @@ class Standing:
 
     def __init__(self, visits: Timeline) -> None:
         self._visits = visits
-        events = visits.events()
-        nth = np.empty(len(events), np.int32)
-        nth[events] = visits.ordinals()
-        self._nth_visits = Timeline(nth)  # there are as many n-th visits as owners with at least n
+        # There are as many n-th visits as owners with at least n.
+        self._nth_visits = Timeline(visits.ordinals(), visits.events())
 
     def share_above(self, owners: Array, moments: Array) -> Array:
         """The share of owners with more visits, counting equals as half; 1 for an owner with none."""

@@ -9,8 +9,10 @@ import numpy as np
 from trajeval.core import names
 from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, refuse
+from trajeval.io.table import Frame
 from trajeval.io.times import NUMBERS, ZONED, ZONELESS
 from trajeval.io.values import as_joined_codes
+from trajeval.mobility.checks import Inspector
 from trajeval.mobility.history import History
 from trajeval.mobility.time_columns import (
     UnnamedTimes,
@@ -25,10 +27,12 @@ from trajeval.reading.carried import Located
 from trajeval.reading.draft import Draft
 from trajeval.reading.profile import Profile, Selection
 from trajeval.reading.rows import Input
+from trajeval.reading.whole import blaming
 
 UNTIMED = (
     "Without times on both sides, the history is taken as training data: all of it counts for every row."
 )
+_VISITS_TO_INSPECT = 1 << 20
 # STHGCN's UTCTimeOffset is UTC plus the zone's offset, and so a local time.
 _LOCAL = tuple(map(names.normal, ["local_time", "UTCTimeOffset", "UTCTimeOffsetEpoch"]))
 _UTC = tuple(map(names.normal, ["utc_time", "utc_timestamp"]))
@@ -41,10 +45,16 @@ class Timing:
     history: History
     clock: Clock | None
     is_trusted: bool
+    is_inspected: Array  # for each user, whether the check for leaks looks at them
 
     @property
     def notes(self) -> list[str]:
         return [*self.history.notes, *([] if self.clock else [UNTIMED])]
+
+    def inspector(self, needs_users: bool) -> Inspector | None:
+        if self.is_trusted:
+            return None
+        return Inspector(self.history.name, self.history.visits, self.clock, needs_users, self.is_inspected)
 
     def moments(self, times: Array | None, rows: int) -> Array:
         """For each row, the number of visits that count for it, which are the first so many."""
@@ -55,7 +65,7 @@ class Timing:
             refuse(np.ones(rows, bool), f"its time and those in {self.history.name} differ in kind.")
         if not self.is_trusted:
             self.clock.require_same_unit(times, self.history.name)
-        return search(self.clock.ticks, self.clock.surely_before(times))
+        return search(self.clock.ticks, self.clock.surely_before(times))[0]
 
 
 def timing_of(
@@ -70,14 +80,38 @@ def timing_of(
 
     With `order_matters`, one side's time is of use without the other's: it says which visit is the latest.
     """
-    is_trusted = draft.options.trust_history
+    is_trusted, is_inspected = draft.options.trust_history, _users_to_inspect(history, draft, user)
     if history.clock and history.time_column and time:
         of_rows = draft.profiles[time.input]
         ask([question_about_slot(profile, history.time_column), question_about_slot(of_rows, time.selection)])
         _require_one_kind(history, history.clock, of_rows, time, is_trusted)
-        return Timing(history, history.clock, is_trusted)
+        return Timing(history, history.clock, is_trusted, is_inspected)
     _ask_about_unnamed_times(history, profile, draft, user, time, order_matters)
-    return Timing(history, None, is_trusted)
+    return Timing(history, None, is_trusted, is_inspected)
+
+
+def _users_to_inspect(history: History, draft: Draft, user: Located | None) -> Array:
+    """In a large history, a share of the users tells as much as all. Those of the first rows are added.
+
+    So a small test set is inspected whole. An `Evaluator` shows too few rows at first for that.
+    """
+    visits = history.visits
+    every = 1 if draft.options.command == "evaluator" else 1 + len(visits) // _VISITS_TO_INSPECT
+    is_inspected = np.zeros(len(visits.users) + 1, bool)
+    is_inspected[::every] = True
+    if user and every > 1:
+        rows = draft.profiles[user.input]
+        with blaming(rows.source, columns=user.selection.columns):
+            is_inspected[_users_in(rows.head(*user.selection.columns), user, history)] = True
+    is_inspected[-1] = False
+    return is_inspected
+
+
+def _users_in(frame: Frame, user: Located, history: History) -> Array:
+    """By their numbers in the history."""
+    return history.visits.users.find(
+        as_joined_codes([frame.columns[name] for name in user.selection.columns])
+    )
 
 
 def _require_one_kind(history: History, clock: Clock, rows: Profile, time: Located, is_trusted: bool) -> None:
@@ -156,9 +190,9 @@ def _is_training_data(history: History, profiles: Mapping[Input, Profile], user:
     rows = profiles[user.input]
     for name, last_of_user in history.counters_in_order.items():
         if column := rows.source.find(name):
-            head = rows.head(*user.selection.columns, column).columns
-            users = history.visits.users.find(as_joined_codes([head[one] for one in user.selection.columns]))
-            follows = as_numbers_if_any([head[column]]) >= last_of_user[users]
+            head = rows.head(*user.selection.columns, column)
+            users = _users_in(head, user, history)
+            follows = as_numbers_if_any([head.columns[column]]) >= last_of_user[users]
             if follows[users >= 0].all():
                 return True
     return False

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from trajeval.core.arrays import concat
 from trajeval.core.errors import InputError, RowError, counted
@@ -46,13 +46,35 @@ def note_on_rows_left_out(name: str, rows: int, lacking: str) -> str:
     return f"{name}: {counted(rows, 'row')} with {lacking}, left out."
 
 
+class Gatherer(Protocol[T]):
+    """Makes one column of its chunks."""
+
+    def append(self, part: T) -> None: ...
+
+    def whole(self) -> T: ...
+
+
+class _Joiner(Generic[T]):
+    def __init__(self) -> None:
+        self._parts: list[T] = []
+
+    def append(self, part: T) -> None:
+        self._parts.append(part)
+
+    def whole(self) -> T:
+        parts, self._parts = self._parts, []
+        return concat(parts)
+
+
 class Wanted(Generic[T]):
     """Some columns and what to make of them. `read_whole` fills in `value`."""
 
     value: T
 
-    def __init__(self, selection: Selection, convert: Callable[[list[Column]], T]) -> None:
-        self.columns, self.convert = selection.columns, convert
+    def __init__(
+        self, selection: Selection, convert: Callable[[list[Column]], T], gatherer: Gatherer[T] | None = None
+    ) -> None:
+        self.columns, self.convert, self.gatherer = selection.columns, convert, gatherer or _Joiner()
 
 
 def read_whole(source: Source, pool: Pool, *wanted: "Wanted[Any] | None") -> None:
@@ -67,8 +89,12 @@ def read_whole(source: Source, pool: Pool, *wanted: "Wanted[Any] | None") -> Non
         return values
 
     columns = tuple(dict.fromkeys(name for one in asked for name in one.columns))
-    chunks = list(pool.map(convert, source.frames(Request(columns, rows=_ROWS_PER_CHUNK), pool)))
-    if not chunks:
+    is_empty = True
+    for chunk in pool.map(convert, source.frames(Request(columns, rows=_ROWS_PER_CHUNK), pool)):
+        is_empty = False
+        for one, part in zip(asked, chunk, strict=True):
+            one.gatherer.append(part)
+    if is_empty:
         raise InputError(f"{source.name}: there are no rows in it.")
-    for one, parts in zip(asked, zip(*chunks, strict=True), strict=True):
-        one.value = concat(parts)
+    for one in asked:
+        one.value = one.gatherer.whole()
