@@ -68,7 +68,7 @@ def last(topk, truth, history, output):
             FROM read_parquet('{truth}', file_row_number = true) AS asked
             ASOF LEFT JOIN '{history}' AS visits
                 ON asked.user_id = visits.user_id AND asked.time > visits.time
-            ORDER BY file_row_number
+            ORDER BY asked.file_row_number
         ) TO '{output}' (COMPRESSION zstd)
     """)
     return {}

@@ -24,11 +24,18 @@ def chunks_of(baselines: Baselines, kind: str, depth: int, pool: Pool) -> Iterat
     lister = None if kind == "last" else Lister(baselines.tiers(kind), depth)
     record = Record(kind, baselines.is_online, depth if lister else None)
     rows_at_once = lister.rows_at_once if lister else _ROWS_AT_ONCE
+    place_names = _narrowed(baselines.history.place_names)
+
+    def listing_of(rows: Array, true_ids: Ragged) -> Listing:
+        if lister is None:
+            return baselines.staying(rows)
+        listing = lister.listing(rows, true_ids.holding(baselines.visits.places.find(true_ids.values)))
+        return listing._replace(places=listing.places.holding(place_names[listing.places.values]))
 
     def chunk(start: int) -> Columns:
         rows = np.arange(start, min(start + rows_at_once, len(targets)))
         true_ids = targets.true_ids[rows]
-        listing = _named(baselines, lister, rows, true_ids) if lister else baselines.staying(rows)
+        listing = listing_of(rows, true_ids)
         return {
             **{name: column[rows] for name, column in targets.identity.items()},
             "candidates": listing.places,
@@ -41,7 +48,7 @@ def chunks_of(baselines: Baselines, kind: str, depth: int, pool: Pool) -> Iterat
     return pool.map(chunk, range(0, len(targets), rows_at_once))
 
 
-def _named(baselines: Baselines, lister: Lister, rows: Array, true_ids: Ragged) -> Listing:
-    listing = lister.listing(rows, true_ids.holding(baselines.visits.places.find(true_ids.values)))
-    places = listing.places
-    return listing._replace(places=places.holding(baselines.history.place_names[places.values]))
+def _narrowed(ids: Labels) -> Labels | Array:
+    """Integers of 32 bits are written twice as fast."""
+    narrow = ids.codes.astype(np.int32)
+    return narrow if ids.text is None and np.array_equal(narrow, ids.codes) else ids

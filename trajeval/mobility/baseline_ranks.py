@@ -64,10 +64,10 @@ class CountedPlaces:
         longest = max((tier.most_visited_by_a_row() for tier in self.tiers[:-1]), default=0)
         pieces = self._pieces(max(1, _PLACES_AT_ONCE // max(longest, 1)))
         places = self._as_places(truth.ids)
-        above, tied = np.hstack([self[some]._count(places[some], depth) for some in pieces])
+        above, tied = np.hstack([self[some]._count(places[some]) for some in pieces])
         return Placed(above, tied, self.record.marks(len(self)))
 
-    def _count(self, true: Ragged, depth: int) -> Array:
+    def _count(self, true: Ragged) -> Array:
         """Along `true`, the places above and the others that tie."""
         above, tied = np.full(len(true.values), UNRANKED), np.zeros(len(true.values), np.int64)
         open_entries = np.flatnonzero(~is_excluded(true, self.excluded))

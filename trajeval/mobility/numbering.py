@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trajeval.core.arrays import Array, concat
-from trajeval.core.ids import Labels
+from trajeval.core.ids import Index, Labels
 from trajeval.mobility.timeline import distinct
 
 _BLOCK = 1 << 18
+_GROWTH = 1.25  # of the labels, after which their index is renewed
 
 
 class Growing:
@@ -52,20 +53,30 @@ class Numbered(NamedTuple):
 
 
 class Numbering:
-    """Joins chunks that were each numbered alone."""
+    """Joins chunks that were each numbered alone.
+
+    The index of the labels so far is renewed only now and then. A label that it lacks gets a new number each
+    time, and those become one at the end.
+    """
 
     def __init__(self) -> None:
         self._numbers, self._names, self._taken = Growing(), list[Labels](), 0
+        self._known = Index(np.zeros(0, np.int64))
 
     def append(self, part: Numbered) -> None:
-        self._numbers.append(part.numbers + self._taken)
-        self._names.append(part.names)
-        self._taken += len(part.names)
+        numbers = self._known.find(part.names.codes).astype(np.int32)
+        new = np.flatnonzero(numbers < 0)
+        numbers[new] = np.arange(self._taken, self._taken + len(new))
+        self._numbers.append(numbers.take(part.numbers))
+        self._names.append(part.names[new])
+        self._taken += len(new)
+        if self._taken > _GROWTH * len(self._known):
+            self._known = Index(concat([names.codes for names in self._names]))
 
     def whole(self) -> Numbered:
         numbers, shared = self._numbers.whole(), Numbered.of(concat(self._names))
         self._names = []
         for start in range(0, len(numbers), _BLOCK):
             block = numbers[start : start + _BLOCK]
-            block[:] = shared.numbers[block]
+            block[:] = shared.numbers.take(block)
         return Numbered(numbers, shared.names)

@@ -32,7 +32,7 @@ from trajeval.reading.whole import blaming
 UNTIMED = (
     "Without times on both sides, the history is taken as training data: all of it counts for every row."
 )
-_VISITS_TO_INSPECT = 1 << 20
+_VISITS_TO_INSPECT = 1 << 19
 # STHGCN's UTCTimeOffset is UTC plus the zone's offset, and so a local time.
 _LOCAL = tuple(map(names.normal, ["local_time", "UTCTimeOffset", "UTCTimeOffsetEpoch"]))
 _UTC = tuple(map(names.normal, ["utc_time", "utc_timestamp"]))

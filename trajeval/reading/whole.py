@@ -16,7 +16,7 @@ from trajeval.reading.rows import Input
 
 T = TypeVar("T")
 
-_ROWS_PER_CHUNK = 1 << 18
+_ROWS_PER_CHUNK, _MANY_CHUNKS = 1 << 17, 16
 
 
 @contextmanager
@@ -89,12 +89,22 @@ def read_whole(source: Source, pool: Pool, *wanted: "Wanted[Any] | None") -> Non
         return values
 
     columns = tuple(dict.fromkeys(name for one in asked for name in one.columns))
-    is_empty = True
+    chunks = 0
     for chunk in pool.map(convert, source.frames(Request(columns, rows=_ROWS_PER_CHUNK), pool)):
-        is_empty = False
+        chunks += 1
         for one, part in zip(asked, chunk, strict=True):
             one.gatherer.append(part)
-    if is_empty:
+    if not chunks:
         raise InputError(f"{source.name}: there are no rows in it.")
     for one in asked:
         one.value = one.gatherer.whole()
+    if chunks >= _MANY_CHUNKS:
+        _release_freed_memory()
+
+
+def _release_freed_memory() -> None:
+    """Allocators keep what the chunks took, though the large arrays that come next cannot use it."""
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()

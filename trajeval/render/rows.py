@@ -48,6 +48,18 @@ def _csv_cells(array: pa.Array) -> pa.Array:
     )
 
 
+def _parquet_writer(path: str, schema: pa.Schema) -> pq.ParquetWriter:
+    has_text_lists = any(field.type == pa.large_list(pa.string()) for field in schema)
+    return pq.ParquetWriter(
+        path,
+        schema,
+        compression="zstd",
+        use_dictionary=has_text_lists or schema.names,  # by name, lists get none: for numbers it is slow
+        write_statistics=False,
+        write_page_checksum=True,
+    )
+
+
 class RowWriter:
     """Appends columns to one of the outputs."""
 
@@ -102,12 +114,7 @@ class RowWriter:
                 self._writer.close()
                 with open(path, "rb") as file:
                     earlier = pq.ParquetFile(pa.BufferReader(file.read())).iter_batches()
-            self._writer, self._schema = (
-                pq.ParquetWriter(
-                    path, schema, compression="zstd", write_statistics=False, write_page_checksum=True
-                ),
-                schema,
-            )
+            self._writer, self._schema = _parquet_writer(path, schema), schema
         assert self._writer is not None
         for batch in earlier:
             self._writer.write_table(pa.table(batch).cast(schema))
