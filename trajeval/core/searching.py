@@ -59,7 +59,8 @@ def low_bits(ids: Ragged) -> Array | None:
     if not ids.width or ids.width > _SHORT:
         return None
     bits, matrix = np.empty((ids.width, len(ids)), np.uint16), ids.matrix()
-    step = 2**16 // ids.width  # rows that stay in cache while each slot is read
+    step = 2**17 // ids.width  # rows that stay in cache while each slot is read
+    matrix = matrix.astype(np.uint16)  # numpy narrows and transposes faster in two steps than in one
     for start in range(0, len(ids), step):
         bits[:, start : start + step] = matrix[start : start + step].T
     return bits
@@ -83,18 +84,21 @@ def first_slots_of_labels(ids: Ragged, bits: Array, truth: Ragged) -> Array:
 
 def rows_with_repeats(ids: Ragged, bits: Array | None = None) -> Array:
     """The rows in which an id, other than padding, occurs twice."""
-    suspects = np.arange(len(ids))
-    if bits is not None:
-        # Each slot against the half of the others that follow it, going round.
-        width, same = len(bits), np.zeros(bits.shape, bool)
-        ring = np.concatenate([bits, bits[: width // 2]])
-        for gap in range(1, width // 2 + 1):
-            same |= ring[gap : gap + width] == bits
-        if not same.any():
-            return suspects[:0]
-        suspects = np.flatnonzero(same.any(axis=0))
+    suspects = np.arange(len(ids)) if bits is None else _rows_with_equal_bits(bits)
+    if not len(suspects):
+        return suspects
+    if len(suspects) < len(ids):
         ids = ids[suspects]
     ordered = ids.sorted()
     repeated = np.flatnonzero(ordered.repeats())
     repeated = repeated[~is_padding(ordered.values[repeated])]
     return suspects[np.flatnonzero(np.bincount(ordered.row_of(repeated)))]
+
+
+def _rows_with_equal_bits(bits: Array) -> Array:
+    found, same = np.zeros(bits.shape[1], bool), np.empty(bits.shape, bool)
+    for gap in range(1, len(bits)):
+        pairs = np.equal(bits[gap:], bits[:-gap], out=same[gap:])
+        if pairs.any():
+            found |= pairs.any(axis=0)
+    return np.flatnonzero(found)

@@ -126,6 +126,8 @@ class Parquet(ArrowTable):
     def read_alike(self, files: Sequence[File], request: Request) -> tuple[Frame, list[int]] | None:
         if PROTOCOL_KEY in self.metadata or not set(request.columns) <= self._leaves.keys():
             return None
+        if any(self._by_pages(0, name) for name in request.columns):  # that is faster, even file by file
+            return None
         tables, leaves, rows = [], self._leaves_of(request.columns), 0
         try:
             for file in files:

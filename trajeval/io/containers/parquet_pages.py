@@ -199,32 +199,23 @@ class ListPages:
         """Runs of like pages that make a frame of the usual size."""
         runs = groupby(self._pages(), lambda page: (page.width, page.header.encoding == Encoding.PLAIN))
         for (bare_width, plain), pages in runs:
+            value_bytes = self.dtype.itemsize
             if bare_width:  # they take no memory yet
                 budget = 8 * CHUNK_BYTES
-            elif plain:  # they should stay in cache
+            elif plain and self.defer:  # they should stay in cache
                 budget = CHUNK_BYTES // 2
-            else:  # decoding has a fixed cost
-                budget = 3 * CHUNK_BYTES // 2
-            yield from self._filled(pages, budget)
-
-    def _filled(self, pages: Iterable[_Page], budget: int) -> Iterator[list[_Page]]:
-        """The pages in runs whose values take about `budget` bytes."""
-        run, filled = [], 0
-        for page in pages:
-            run.append(page)
-            filled += page.header.values * self.dtype.itemsize
-            if filled >= budget or len(run) == _MOST_PAGES:
-                yield run
-                run, filled = [], 0
-        if run:
-            yield run
+            else:  # with fewer ids at a time, threads would mostly wait for the interpreter
+                budget = CHUNK_BYTES
+                if self.narrow_dictionary and not plain:
+                    value_bytes //= 2
+            yield from _filled(pages, budget // value_bytes)
 
     def _matrix(self, bundle: list[_Page]) -> _Lot:
         """Bare pages, as a matrix that is read when it is ranked."""
         width = bundle[0].width
 
         def read(_: Array | None) -> Iterator[tuple[int, Array]]:
-            runs, row = list(self._filled(bundle, BLOCK_BYTES)), 0
+            runs, row = list(_filled(bundle, BLOCK_BYTES // self.dtype.itemsize)), 0
             buffer = np.empty(max(map(_count_values, runs)), self.dtype)
             for run in runs:
                 block = self._read_bare(run, buffer).reshape(-1, width)
@@ -301,6 +292,19 @@ class ListPages:
         if self.is_text:
             return ArrowColumn(array)
         return np.frombuffer(array.buffers()[1], self.dtype, len(array))
+
+
+def _filled(pages: Iterable[_Page], values: int) -> Iterator[list[_Page]]:
+    """The pages in runs of about so many values."""
+    run, filled = [], 0
+    for page in pages:
+        run.append(page)
+        filled += page.header.values
+        if filled >= values or len(run) == _MOST_PAGES:
+            yield run
+            run, filled = [], 0
+    if run:
+        yield run
 
 
 def _count_values(pages: list[_Page]) -> int:
