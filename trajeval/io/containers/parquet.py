@@ -15,10 +15,9 @@ from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
 from trajeval.io.arrow import checked, dtype_of, frame_of, from_arrow, is_number
 from trajeval.io.containers.arrow_table import ArrowTable, sliced
-from trajeval.io.containers.parquet_format import FOOTER_LENGTH_BYTES, MAGIC
+from trajeval.io.containers.parquet_footer import check_footer, open_reader
 from trajeval.io.containers.parquet_pages import ListPages, Unproven
 from trajeval.io.files import File, reading
-from trajeval.io.limits import MAX_FOOTER_BYTES
 from trajeval.io.table import CHUNK_BYTES, PROTOCOL_KEY, Frame, Request, side_by_side
 from trajeval.io.values import as_numbers
 
@@ -26,33 +25,11 @@ PAGES_FROM_VALUES = 1 << 18  # in one column of one row group; below this, pyarr
 _TRIED_BELOW_BYTES = 1 << 26  # in a larger file one page can take long to read
 COLUMN_BLOCKS_FROM_BYTES = 1 << 25  # of scores in one row group; below this, it is read whole
 _TRIED_GROUPS = 8
-_TAIL_BYTES = FOOTER_LENGTH_BYTES + len(MAGIC)
+_COLUMNS_AT_ONCE = 8192  # pyarrow takes several KB to read each
 _LOCAL_BUFFER_BYTES, _REMOTE_BUFFER_BYTES = 1 << 20, 1 << 23
-_MOST_THRIFT_ITEMS = 1 << 24
 _TEXT_BYTES, _NUMBER_BYTES = 32, 8  # what a decoded value is taken to need
 _REPETITIVE_TEXT_BYTES = 3  # on disk per value; below this, text is cheaper to code once per distinct value
 _EXACT_INTEGERS = 2**53  # in a float64
-
-
-def _open(
-    stream: pa.NativeFile,
-    footer: pq.FileMetaData | None = None,
-    buffer_size: int = 0,
-    coded: Sequence[int] = (),
-) -> pq.ParquetReader:
-    """A reader that takes columns by number. `ParquetFile` would index all their names each time."""
-    reader = pq.ParquetReader()
-    reader.open(
-        stream,
-        metadata=footer,
-        buffer_size=buffer_size,
-        pre_buffer=False,
-        read_dictionary=coded or None,
-        thrift_string_size_limit=MAX_FOOTER_BYTES,
-        thrift_container_size_limit=min(stream.size(), _MOST_THRIFT_ITEMS),
-        page_checksum_verification=True,
-    )
-    return reader
 
 
 class Parquet(ArrowTable):
@@ -63,9 +40,10 @@ class Parquet(ArrowTable):
     def __init__(self, file: File, whole: bytes | None) -> None:
         """`whole` is the file's content, if it is small enough to have been read already."""
         self.name, self.file, self._held = file.name, file, whole
-        self._check_tail()
+        stream = self._stream()
+        check_footer(stream, self.name)
         self._chunks: dict[tuple[int, int], pq.ColumnChunkMetaData] = {}
-        self._first_reader = reader = _open(self._stream())
+        self._first_reader = reader = open_reader(stream)
         self._footer = reader.metadata
         sizes = [self._footer.row_group(group).num_rows for group in range(self._footer.num_row_groups)]
         self._starts = [0, *accumulate(sizes)]
@@ -77,35 +55,17 @@ class Parquet(ArrowTable):
             self._leaves.setdefault(path[0], []).append(leaf)
         self.describe(reader.schema_arrow)
 
-    def _check_tail(self) -> None:
-        if self._held:
-            tail = self._held[-_TAIL_BYTES:]
-        else:
-            with self.file.for_arrow() as stream:
-                tail = stream.read_at(_TAIL_BYTES, self.file.size - _TAIL_BYTES)
-        if tail[FOOTER_LENGTH_BYTES:] != MAGIC:
-            raise InputError(
-                f"{self.name}: this Parquet file is cut short: its {self.file.size:,} bytes end with no "
-                "footer. Let the writer finish and close it, or copy it again."
-            )
-        claimed = int.from_bytes(tail[:FOOTER_LENGTH_BYTES], "little")
-        if claimed > min(MAX_FOOTER_BYTES, self.file.size):
-            raise InputError(
-                f"{self.name}: its metadata claims {claimed:,} bytes; the file has {self.file.size:,} and "
-                f"the limit is {MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
-            )
-
     def _stream(self) -> pa.NativeFile:
         return pa.BufferReader(self._held) if self._held else self.file.for_arrow()
 
     def _reader(self) -> pq.ParquetReader:
         """A reader that takes each chunk whole."""
-        return _open(self._stream(), self._footer)
+        return open_reader(self._stream(), self._footer)
 
     def _buffered_reader(self, coded: Sequence[int] = ()) -> pq.ParquetReader:
         """A reader that holds little of a chunk at a time. The leaves in `coded` keep their dictionaries."""
         buffer_size = _LOCAL_BUFFER_BYTES if self.file.local else _REMOTE_BUFFER_BYTES
-        return _open(self._stream(), self._footer, buffer_size, coded)
+        return open_reader(self._stream(), self._footer, buffer_size, coded)
 
     def cuts(self) -> Sequence[int]:
         return self._starts[:-1]
@@ -126,13 +86,13 @@ class Parquet(ArrowTable):
     def read_alike(self, files: Sequence[File], request: Request) -> tuple[Frame, list[int]] | None:
         if PROTOCOL_KEY in self.metadata or not set(request.columns) <= self._leaves.keys():
             return None
-        if any(self._by_pages(0, name) for name in request.columns):  # that is faster, even file by file
-            return None
+        if self._rows_in(0) and any(self._by_pages(0, name) for name in request.columns):
+            return None  # pages are faster, even file by file
         tables, leaves, rows = [], self._leaves_of(request.columns), 0
         try:
             for file in files:
                 with file.open() as stream:
-                    reader = _open(pa.BufferReader(stream.read(file.size)))
+                    reader = open_reader(pa.BufferReader(stream.read(file.size)))
                 footer = reader.metadata
                 rows += footer.num_rows
                 if not reader.schema_arrow.equals(self.schema) or rows > 4 * request.rows:
@@ -200,8 +160,10 @@ class Parquet(ArrowTable):
                     yield from self._large_group(group, request, pool)
 
     def _is_small(self, request: Request, group: int) -> bool:
+        if request.head or len(request.scores) > _COLUMNS_AT_ONCE:
+            return False
         limit = COLUMN_BLOCKS_FROM_BYTES if len(request.scores) > 1 else 2 * CHUNK_BYTES
-        if self._bytes(group, request.columns) > limit or request.head:
+        if self._bytes(group, request.columns) > limit:
             return False
         return not any(self._by_pages(group, name) for name in request.columns)
 
@@ -220,7 +182,9 @@ class Parquet(ArrowTable):
 
     def _by_pages(self, group: int, name: str) -> bool:
         """Whether a column is worth reading with `ListPages`."""
-        if self.fields[name].depth != 1 or self._values(group, name) < PAGES_FROM_VALUES:
+        # Small row groups gain from being read together, which a file's only one cannot.
+        fewest = PAGES_FROM_VALUES if self._rows_in(group) < self._starts[-1] else PAGES_FROM_VALUES // 4
+        if self.fields[name].depth != 1 or self._values(group, name) < fewest:
             return False
         chunk = self._chunk(group, self._leaves[name][0])
         return ListPages.suits(self.file, chunk, self.schema.field(name).type)
@@ -287,7 +251,7 @@ class Parquet(ArrowTable):
         dtypes = set(map(dtype_of, self._types_of(names)))
         dtype = np.result_type(np.float32, *dtypes)
         has_long_integers = not dtypes.isdisjoint({np.dtype("i8"), np.dtype("u8")})
-        step = max(1, CHUNK_BYTES // 2 // (rows * dtype.itemsize))
+        step = min(max(1, CHUNK_BYTES // 2 // (rows * dtype.itemsize)), _COLUMNS_AT_ONCE // 8)
         idle_readers: list[pq.ParquetReader] = []
 
         def load(columns: Array) -> tuple[Array, Array]:

@@ -1,0 +1,72 @@
+"""Opening a Parquet file: what is checked before pyarrow parses its footer, and how it then does."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from trajeval.core.errors import InputError
+from trajeval.io.containers import thrift
+from trajeval.io.containers.parquet_format import FOOTER_LENGTH_BYTES, MAGIC
+from trajeval.io.limits import MAX_FOOTER_BYTES, MAX_PARQUET_COLUMNS
+
+_TAIL_BYTES = FOOTER_LENGTH_BYTES + len(MAGIC)
+_MOST_THRIFT_ITEMS = 1 << 24
+_VERSION_FIELD, _SCHEMA_FIELD = b"\x15", b"\x19"  # a footer starts with these, and a byte between them
+_START_BYTES = 16
+
+
+def check_footer(stream: pa.NativeFile, name: str) -> None:
+    """Refuse a footer that is missing, or that would take long and much memory to parse."""
+    size = stream.size()
+    tail = stream.read_at(_TAIL_BYTES, max(size - _TAIL_BYTES, 0))
+    if tail[FOOTER_LENGTH_BYTES:] != MAGIC:
+        raise InputError(
+            f"{name}: this Parquet file is cut short: its {size:,} bytes end with no footer. Let the writer "
+            "finish and close it, or copy it again."
+        )
+    claimed = int.from_bytes(tail[:FOOTER_LENGTH_BYTES], "little")
+    if claimed > min(MAX_FOOTER_BYTES, size - _TAIL_BYTES):
+        raise InputError(
+            f"{name}: its metadata claims {claimed:,} bytes; the file has {size:,} and the limit is "
+            f"{MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
+        )
+    if claimed <= MAX_PARQUET_COLUMNS:  # it has no room for too many
+        return
+    columns = _count_columns(stream.read_at(_START_BYTES, size - _TAIL_BYTES - claimed))
+    if columns > MAX_PARQUET_COLUMNS:
+        raise InputError(
+            f"{name}: it has {columns:,} columns, and the limit is {MAX_PARQUET_COLUMNS:,}. Save the scores "
+            "in one list column, or as NPY."
+        )
+
+
+def _count_columns(start: bytes) -> int:
+    """The entries below the root of the schema, nested ones too. 0 if the footer starts in another way."""
+    if (start[0:1], start[2:3]) != (_VERSION_FIELD, _SCHEMA_FIELD):
+        return 0
+    try:
+        return thrift.read_list_length(start, 3) - 1
+    except ValueError:  # pyarrow will say what is damaged
+        return 0
+
+
+def open_reader(
+    stream: pa.NativeFile,
+    footer: pq.FileMetaData | None = None,
+    buffer_size: int = 0,
+    coded: Sequence[int] = (),
+) -> pq.ParquetReader:
+    """A reader that takes columns by number. `ParquetFile` would index all their names each time."""
+    reader = pq.ParquetReader()
+    reader.open(
+        stream,
+        metadata=footer,
+        buffer_size=buffer_size,
+        pre_buffer=False,
+        read_dictionary=coded or None,
+        thrift_string_size_limit=MAX_FOOTER_BYTES,
+        thrift_container_size_limit=min(stream.size(), _MOST_THRIFT_ITEMS),
+        page_checksum_verification=True,
+    )
+    return reader
