@@ -4,7 +4,7 @@ import numpy as np
 
 from trajeval.core.arrays import Array
 from trajeval.core.counting import UNRANKED, Masks, best_columns, count_many, keys_of, refuse_nan
-from trajeval.core.scores import LazyMatrix
+from trajeval.core.scores import LazyMatrix, lowest
 
 _MOST_KEPT = 1 << 23  # scores held by the single pass
 
@@ -14,7 +14,7 @@ def count_by_columns(
 ) -> tuple[Array, Array]:
     """One pass finds the true scores, and usually their places too. Else a second one adds up counts."""
     one_each = np.array_equal(row, np.arange(len(scores)))
-    shallow = one_each and 8 * depth <= scores.shape[1] and 16 * depth * len(scores) <= _MOST_KEPT
+    shallow = one_each and 8 * depth <= scores.shape[1] and 4 * depth * len(scores) <= _MOST_KEPT
     leaders = _Leaders(depth, scores.shape[1]) if shallow else None
     by_column = np.argsort(column)
     ascending, targets = column[by_column], None
@@ -58,15 +58,15 @@ class _Leaders:
     """Each row's scores above a rising floor, which more than `depth` of its scores are known to reach."""
 
     def __init__(self, depth: int, width: int) -> None:
-        self.rises_until = width // 4  # after that, raising the floor costs more than it saves
+        self.rises_until = width // 2  # after that, raising the floor costs more than it saves
         self.depth, self.groups, self.seen = depth, 3 * depth + 2, 0
-        self.kept: list[tuple[Array, Array]] = []
+        self.kept: list[tuple[Array, Array]] = []  # rows, and their scores
+        self.held = 0
 
     def add(self, columns: Array) -> bool:
         """Take a block as (columns, rows). False if too many scores would have to be kept."""
         if not self.seen:
-            lowest = -np.inf if columns.dtype.kind == "f" else np.iinfo(columns.dtype).min
-            self.maxima = np.full((self.groups, columns.shape[1]), lowest, columns.dtype)
+            self.maxima = np.full((self.groups, columns.shape[1]), lowest(columns.dtype), columns.dtype)
             self.floor = self.maxima[0].copy()
         before, self.seen = self.seen, self.seen + len(columns)
         if before < self.rises_until:
@@ -74,19 +74,33 @@ class _Leaders:
                 best = self.maxima[at % self.groups]
                 np.maximum(best, scores, out=best)
             if before.bit_length() < self.seen.bit_length() or self.seen >= self.rises_until:
-                self.floor = np.sort(np.ascontiguousarray(self.maxima.T), axis=1)[:, -1 - self.depth].copy()
+                self._raise_floor()
         flat = np.flatnonzero(columns > self.floor)
         self.kept.append((flat.astype(np.uint32) % np.uint32(columns.shape[1]), columns.ravel()[flat]))
-        return sum(len(rows) for rows, _ in self.kept) <= _MOST_KEPT
+        self.held += len(flat)
+        return self.held <= _MOST_KEPT
 
-    def places(self, targets: Array) -> tuple[Array, Array] | None:
-        """None if a true score within `depth` equals its floor, since that tie was not kept."""
-        # A target below its floor is unranked, so most of what lies above it needs no counting.
-        bars, reaching = np.maximum(targets, self.floor), []
+    def _raise_floor(self) -> None:
+        ordered = self.maxima.T.copy()
+        ordered.sort(axis=1)
+        self.floor = ordered[:, -1 - self.depth].copy()
+        if self.kept:
+            self.kept = [self._reaching(self.floor)]
+            self.held = len(self.kept[0][0])
+
+    def _reaching(self, bars: Array) -> tuple[Array, Array]:
+        """The kept scores that reach the bar of their row."""
+        reaching = []
         for rows, scores in self.kept:
             found = np.flatnonzero(scores >= bars.take(rows))
             reaching.append((rows[found], scores[found]))
         rows, scores = map(np.concatenate, zip(*reaching, strict=True))
+        return rows, scores
+
+    def places(self, targets: Array) -> tuple[Array, Array] | None:
+        """None if a true score within `depth` equals its floor, since that tie was not kept."""
+        # A target below its floor is unranked, so most of what lies above it needs no counting.
+        rows, scores = self._reaching(np.maximum(targets, self.floor))
         above = np.bincount(rows[scores > targets[rows]], minlength=len(targets))
         equal = np.bincount(rows, minlength=len(targets)) - above
         if ((targets == self.floor) & (above < self.depth)).any():

@@ -4,7 +4,7 @@ import numpy as np
 
 from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import RowError
-from trajeval.core.scores import LazyMatrix, comparable, half_keys, negated, row_blocks
+from trajeval.core.scores import LazyMatrix, comparable, half_keys, lowest, negated, row_blocks
 
 UNRANKED = -1
 NAN_CAUSE = "a score is NaN or null. Fix the model's output, or pass `--nan last` to rank such scores last."
@@ -35,7 +35,8 @@ def count_by_rows(
         targets = keys[local, column[first:last]]
         floor = _floor(keys, depth, start, None if excluded is None else excluded[start : start + len(keys)])
         near = np.flatnonzero(targets >= floor[local])
-        above[first + near], equal = count_many(keys, local[near], targets[near], masks)
+        rivals = _from_floor_up(keys, floor) if len(near) > 2 * len(keys) else keys
+        above[first + near], equal = count_many(rivals, local[near], targets[near], masks)
         tied[first + near] = equal - 1
     return above, tied
 
@@ -130,6 +131,21 @@ def _floor(keys: Array, depth: int, start: int, excluded: Ragged | None) -> Arra
         maxima[excluded.row_index(), excluded.values % groups] = maxima.min()
     maxima.partition(groups - depth, axis=1)
     return np.asarray(maxima[:, groups - depth])
+
+
+def _from_floor_up(keys: Array, floor: Array) -> Array:
+    """A narrower matrix with the same keys from each row's floor up, if those are few."""
+    rows, width = keys.shape
+    reaching = keys >= floor[:, None]
+    if keys.dtype == bool or 8 * np.count_nonzero(reaching) > keys.size:
+        return keys
+    flat = np.flatnonzero(reaching)
+    places = Ragged(flat, np.searchsorted(flat, np.arange(rows + 1) * width))
+    # The filling ties with no target: a row whose floor is that low keeps all its keys, and gets none.
+    narrow = np.full((rows, places.longest()), lowest(keys.dtype), keys.dtype)
+    row, column = np.divmod(flat, width)
+    narrow[row, places.slot_index()] = keys[row, column]
+    return narrow
 
 
 def count_many(

@@ -16,6 +16,10 @@ def is_float(dtype: np.dtype[Any]) -> bool:
     return dtype.kind == "f" or dtype == BFLOAT16
 
 
+def lowest(dtype: np.dtype[Any]) -> float:
+    return -np.inf if dtype.kind == "f" else int(np.iinfo(dtype).min)
+
+
 def widened(values: Array) -> Array:
     """bfloat16 as the float32 of the same value; any other type as it is."""
     if values.dtype != BFLOAT16:

@@ -15,7 +15,7 @@ from trajeval.io.table import CHUNK_BYTES, Frame, Request, Table, signature, siz
 
 Part: TypeAlias = File | Table
 
-_TINY_FRAME_BYTES = 1 << 20
+_TINY_FRAME_BYTES = 1 << 18
 _BUNDLE_BYTES = CHUNK_BYTES // 2
 _OPENING_BYTES = 1 << 15  # opening a file takes as long as reading this much
 _USUAL_EXPANSION = 8

@@ -86,7 +86,7 @@ class Parquet(ArrowTable):
     def read_alike(self, files: Sequence[File], request: Request) -> tuple[Frame, list[int]] | None:
         if PROTOCOL_KEY in self.metadata or not set(request.columns) <= self._leaves.keys():
             return None
-        if self._rows_in(0) and any(self._by_pages(0, name) for name in request.columns):
+        if any(self._by_pages(0, name) for name in request.columns):
             return None  # pages are faster, even file by file
         tables, leaves, rows = [], self._leaves_of(request.columns), 0
         try:
@@ -182,9 +182,7 @@ class Parquet(ArrowTable):
 
     def _by_pages(self, group: int, name: str) -> bool:
         """Whether a column is worth reading with `ListPages`."""
-        # Small row groups gain from being read together, which a file's only one cannot.
-        fewest = PAGES_FROM_VALUES if self._rows_in(group) < self._starts[-1] else PAGES_FROM_VALUES // 4
-        if self.fields[name].depth != 1 or self._values(group, name) < fewest:
+        if self.fields[name].depth != 1 or self._values(group, name) < PAGES_FROM_VALUES:
             return False
         chunk = self._chunk(group, self._leaves[name][0])
         return ListPages.suits(self.file, chunk, self.schema.field(name).type)
