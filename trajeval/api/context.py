@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trajeval.api.catalogue import ExcludeInput, exclusion_of, only, with_ids
 from trajeval.api.needs import needing, require_needs
+from trajeval.api.trajectories import asks_for_trajectories, suggesting_trajectories, trajectory_job
 from trajeval.core.arrays import lazy
 from trajeval.core.errors import InputError
 from trajeval.core.geo import Places
@@ -31,6 +32,7 @@ from trajeval.reading.items import read_items
 from trajeval.reading.profile import Profile, require_assigned
 from trajeval.reading.reading import Reading, Sources, decide, freeze, start
 from trajeval.reading.rows import Input
+from trajeval.reading.trajectories import decide_on_trajectories
 from trajeval.reading.vocab import profile_of_vocab, read_vocab
 from trajeval.reading.whole import log_sources
 
@@ -49,13 +51,14 @@ class Context:
         self.options = options
         self._used_flags: set[Assignment] = set()  # of --columns, by inputs whose profiles are gone
         self.measures = list(dict.fromkeys([*options.measures, *gated]))
+        self.scores_trajectories = asks_for_trajectories(self.measures, options)
         if (needy := self.needing(Need.COORDINATES)) and options.locations is None:
             raise InputError(f"{needy.name} needs coordinates. Pass `--locations FILE` with id, lat and lon.")
         largest = max((measure.k for measure in self.measures if measure.k != ALL), default=_MAP_K_IF_NONE)
         has_map = options.html and options.locations is not None and not options.negatives
         self.map_k = largest if has_map else 0
         self.curve: list[Measure] = []
-        if options.html or options.plot:
+        if (options.html or options.plot) and not self.scores_trajectories:
             cuts = {k for k in _CURVE_STEPS if k <= max(largest, _CURVE_AT_LEAST)}
             self.curve = parse_measures(["Recall"], cuts | {largest})
 
@@ -130,7 +133,10 @@ class Context:
         vars(self).pop("items", None)
 
     def decide(self, sources: Sources, items: ItemVectors | None) -> Draft:
-        return decide(start(sources, self.options, self.vocab, items))
+        if self.scores_trajectories:
+            return decide_on_trajectories(sources, self.options, self.places)
+        with suggesting_trajectories(sources):
+            return decide(start(sources, self.options, self.vocab, items))
 
     def require_use_of_flags(self, drafts: Sequence[Draft]) -> None:
         """Refuse a flag about reading that none of the runs has a use for."""
@@ -154,6 +160,8 @@ class Context:
         return job
 
     def read_exclude(self, draft: Draft, source: Source) -> ExcludeReading:
+        if self.scores_trajectories:
+            raise InputError("--exclude is for rankings, not for trajectories. Leave it out.")
         how, profile = read_as_truth(draft, source)
         self._used_flags |= set(profile.assigned)
         return how
@@ -167,6 +175,8 @@ class Context:
     def job(
         self, draft: Draft, keeps_rows: bool, is_compared: bool = False, rows_bring_exclusion: bool = False
     ) -> Job:
+        if self.scores_trajectories:
+            return trajectory_job(draft, self.measures, keeps_rows, is_compared)
         options, name = self.options, draft.preds.name
         if draft.options.truth_first and (options.excludes or rows_bring_exclusion):
             raise InputError(

@@ -62,6 +62,7 @@ class Ranked:
     top: Ragged | None = None  # the predicted ids, best first, if a metric needs them
     columns: dict[ColumnName, Labels] = field(default_factory=dict)  # to slice, cluster and identify rows by
     marks: Marks = field(default_factory=dict)
+    values: dict[str, Array] = field(default_factory=dict)  # by metric, of those that no placement tells
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -74,6 +75,7 @@ class Ranked:
             None if self.top is None else self.top[rows],
             {name: column[rows] for name, column in self.columns.items()},
             {count: marks[rows] for count, marks in self.marks.items()},
+            {name: values[rows] for name, values in self.values.items()},
         )
 
     @staticmethod
@@ -88,6 +90,7 @@ class Ranked:
             concat([part.top for part in parts]),
             {name: concat([part.columns[name] for part in parts]) for name in parts[0].columns},
             marks,
+            {name: concat([part.values[name] for part in parts]) for name in parts[0].values},
         )
 
     def others(self, locations: int) -> Array:
@@ -101,7 +104,7 @@ class Ranked:
         truth = Truth(ids.holding(ids.values.copy()), None if grades is None else grades.copy())
         top = None if self.top is None else self.top.holding(self.top.values.copy())
         columns = {name: Labels(column.codes.copy(), column.text) for name, column in self.columns.items()}
-        return Ranked(truth, self.above, self.tied, top, columns, self.marks)
+        return Ranked(truth, self.above, self.tied, top, columns, self.marks, self.values)
 
     def shifted(self, name: str, offset: int) -> "Ranked":
         """The same rows, with `offset` added to a column of numbers."""

@@ -7,12 +7,14 @@ from typing import NamedTuple, Protocol
 from trajeval.core.ids import looks_hashed
 from trajeval.core.pool import Pool
 from trajeval.core.ranked import Count, Ranked
+from trajeval.engine.day_pairing import DayPairer
 from trajeval.engine.decoding import naming_files
 from trajeval.engine.long import Scattered
 from trajeval.engine.pairing import Pairer, Piece, repeated_key_cause
 from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import RepeatedKey, State
 from trajeval.io.files import one_version
+from trajeval.reading.points import GeneratedPoints
 from trajeval.reading.reading import Sources
 from trajeval.reading.rows import Input, InputFault
 
@@ -48,7 +50,10 @@ def run(
 ) -> State:
     """The state of all rows."""
     with job.reading_files():
-        pairer = Pairer(job.pipeline.reading, job.sources, pool)
+        reading = job.pipeline.reading
+        pairer = (DayPairer if isinstance(reading.layout, GeneratedPoints) else Pairer)(
+            reading, job.sources, pool
+        )
         try:
             return finish(job, pairer, fold(job.pipeline, pairer, sink, progress, look_for_mistakes), sink)
         except Scattered:

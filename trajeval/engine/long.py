@@ -52,8 +52,8 @@ def whole_keys(pieces: Iterable[Rows]) -> Iterator[Rows]:
         yield concat(waiting)
 
 
-def regrouped(pieces: Iterable[Rows], buckets: int) -> Iterator[Rows]:
-    """The lines, dealt by key into buckets that wait on disk and are read back one at a time."""
+def in_buckets(pieces: Iterable[Rows], buckets: int) -> Iterator[Rows | None]:
+    """The lines, dealt by key into buckets that wait on disk and are read back in turn. None is empty."""
     places: list[list[int]] = [[] for _ in range(buckets)]
     with tempfile.SpooledTemporaryFile(_SPILL_FROM_BYTES) as spill:
         for lines in pieces:
@@ -62,12 +62,12 @@ def regrouped(pieces: Iterable[Rows], buckets: int) -> Iterator[Rows]:
             for some in np.split(order, runs(bucket[order]).offsets[1:-1]):
                 places[bucket[some[0]]].append(spill.tell())
                 pickle.dump(lines[some], spill, 5)  # only this process can reach the nameless file
-        for offsets in filter(None, places):
+        for offsets in places:
             parts = []
             for offset in offsets:
                 spill.seek(offset)
                 parts.append(pickle.load(spill))
-            yield concat(parts)
+            yield concat(parts) if parts else None
 
 
 def grouped(lines: Rows, may_sort: bool) -> tuple[Rows, Ragged]:

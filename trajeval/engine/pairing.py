@@ -58,13 +58,16 @@ class Pairer:
         self.reading, self.sources, self.pool, self.start, self.stop = reading, sources, pool, start, stop
         self.decoders = {input: Decoder(reading, input) for input in sources}
         self.regroups = not sources[Input.PREDS].rereadable  # a pipe gives no second try
-        self.truth = self._hold(Input.TRUTH, by_key=True) if reading.pairing.by_key else None
+        self.truth = self._hold_truth()
         self.meta = None
         if Input.META in sources and (reading.meta_by_key or self.truth):
             self.meta = self._hold(Input.META, reading.meta_by_key)
         if self.truth and self.meta and not reading.meta_by_key:
             true_rows = int(self.truth.rows.numbers[Input.TRUTH].max()) + 1
             self._require_equal(Input.TRUTH, true_rows, Input.META, len(self.meta.rows))
+
+    def _hold_truth(self) -> Held | None:
+        return self._hold(Input.TRUTH, by_key=True) if self.reading.pairing.by_key else None
 
     def _decoded(self, input: Input, start: int = 0) -> Iterator[Rows]:
         decoder = self.decoders[input]
@@ -115,7 +118,9 @@ class Pairer:
         buckets = (
             min(1 << (size // _BYTES_PER_BUCKET).bit_length(), _MOST_BUCKETS) if size else _BUCKETS_FOR_A_PIPE
         )
-        whole_keys = long.regrouped(lines, buckets) if self.regroups else long.whole_keys(lines)
+        whole_keys = (
+            filter(None, long.in_buckets(lines, buckets)) if self.regroups else long.whole_keys(lines)
+        )
         return (Piece(some, [], is_first=not at) for at, some in enumerate(whole_keys))
 
     def _pieces_of_rows(self) -> Iterator[Piece]:

@@ -15,8 +15,8 @@ from trajeval.core.ranked import Count, Own, Ranked
 from trajeval.engine import remarks
 from trajeval.engine.census import Census, first_hits, take_census
 from trajeval.engine.labels import Labelling
+from trajeval.engine.measuring import Measurer
 from trajeval.engine.mistakes import try_mistakes
-from trajeval.engine.ranking import Ranker
 from trajeval.engine.state import SeenKeys, State
 from trajeval.metrics import Measure
 from trajeval.metrics.tallies import Evidence, Grouping, HitsByLocation, Pooled, Tally, TopMeans, tallies_for
@@ -42,7 +42,7 @@ _OF_A_BASELINE = {
 @dataclass(frozen=True)
 class Pipeline:
     name: str  # of the predictions, for messages
-    ranker: Ranker
+    ranker: Measurer
     measures: list[Measure]
     catalogue: Catalogue
     grouping: Grouping
@@ -83,7 +83,7 @@ class Pipeline:
         scored = rows if self.reading.layout.is_stored else self.labelling.settle(rows, state.counts)
         if not len(scored):
             return state
-        ranked = self.ranker.rank(scored, state.counts)
+        ranked = self.ranker.measure(scored, state.counts)
         if scored.predictions is not None:
             state.longest = scored.predictions.longest() or 0
         if look_for_mistakes:
@@ -158,7 +158,7 @@ class Pipeline:
         average_by = grouping.average_by and grouping.average_by.strip().lower().replace(" ", "_").replace(
             "-", "_"
         )
-        protocol = self.reading.protocol() | {"average_by": average_by}
+        protocol = self.ranker.protocol() | {"average_by": average_by}
         if negatives := self.reading.options.negatives:
             protocol |= {"sampled": True, "negatives": negatives}
         if self.ranker.places is not None:
@@ -202,7 +202,7 @@ class Pipeline:
                 for one in self.reading.decisions
             },
             description=remarks.description(self.reading, rows, protocol),
-            notes=[*self.notes, *remarks.hints(self.reading, state, self.measures)],
+            notes=[*self.notes, *self.ranker.hints(state, self.measures)],
             curve={measure.k: overall[measure.label].at(0) for measure in self.curve},
         )
         if self.grouping.intervals:

@@ -1,8 +1,8 @@
 """From paired rows to ranked ones."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,20 +10,22 @@ from trajeval.core.arrays import Ragged
 from trajeval.core.errors import RowError, refuse
 from trajeval.core.exclusion import is_excluded
 from trajeval.core.geo import Places
-from trajeval.core.ids import NULL, Labels, combine, looks_hashed
+from trajeval.core.ids import Labels, looks_hashed
 from trajeval.core.placements import ALL
 from trajeval.core.ranked import ColumnName, Count, Marks, Own, Ranked
 from trajeval.core.truth import Truth
-from trajeval.engine.exclusion import Exclusion
+from trajeval.engine import remarks
+from trajeval.engine.measuring import Measurer
+from trajeval.engine.pairing import repeated_key_cause
+from trajeval.engine.state import State
+from trajeval.metrics import Measure
 from trajeval.rankers.candidates import ScoredCandidates
 from trajeval.rankers.columns import ScoreColumns
 from trajeval.rankers.lists import RankedLists
 from trajeval.rankers.predictions import NoPredictions, Predictions
 from trajeval.reading.per_row import Stored
-from trajeval.reading.reading import Reading
 from trajeval.reading.rows import Input, Rows
 
-_STEP_BITS = 24  # of a row's number; those above are its sequence's
 _WORDS_CAUSE = (
     "the label holds a predicted id among other words, so it may be a set without brackets. Write sets as "
     "['a1', 'b2'], or pass `--truth-kind single` if each label is one id."
@@ -33,29 +35,14 @@ _OTHER_EXCLUSION = (
 )
 
 
-class HistoryColumns(Protocol):
-    """Slices that come from past visits."""
-
-    use: str  # which visits count
-
-    def columns(self, rows: Rows, counts: Counter[str]) -> dict[str, Labels]:
-        """The slices of some rows. What the rows say about the history is added to `counts`."""
-
-    def check(self, counts: Counter[str]) -> None:
-        """Refuse the history if the counts of all rows speak against it."""
-
-
-@dataclass(frozen=True)
-class Ranker:
-    reading: Reading
+@dataclass(frozen=True, kw_only=True)
+class Ranker(Measurer):
     depth: int  # ranks beyond this change no metric
     top: int = 0  # the predicted ids wanted for each row
-    places: Places | None = None  # in which every true and predicted id must be
     one_label_for: str | None = None  # a metric that can take no sets
-    history: HistoryColumns | None = None
-    identifies_rows: bool = False
     largest_k: int = 0
-    exclusion: Exclusion = field(default_factory=Exclusion)
+
+    has_placements: ClassVar[bool] = True
 
     @property
     def excludes(self) -> bool:
@@ -63,7 +50,16 @@ class Ranker:
         layout = self.reading.layout
         return layout.has_exclusion if isinstance(layout, Stored) else bool(self.exclusion)
 
-    def rank(self, rows: Rows, counts: Counter[str]) -> Ranked:
+    def protocol(self) -> dict[str, object]:
+        return self.reading.protocol()
+
+    def hints(self, state: State, measures: list[Measure]) -> list[str]:
+        return remarks.hints(self.reading, state, measures)
+
+    def repeated_key_cause(self, name: str) -> str:
+        return repeated_key_cause(name)
+
+    def measure(self, rows: Rows, counts: Counter[str]) -> Ranked:
         """Rank rows whose truth is settled. If they have no predictions, each is a miss."""
         truth, truth_input = rows.truth, self.reading.truth_input
         assert truth is not None
@@ -87,7 +83,7 @@ class Ranker:
             if Count.UNKNOWN_LABELS in marks and self.reading.options.unknown == "error":
                 self._refuse_unknown(truth.ids)
             self._check_truth(rows, truth, predictions)
-            columns = self._columns(rows, counts) | of_exclusion
+            columns = self.columns(rows, counts) | of_exclusion
         if excluded is not None:
             marks |= _shortened(whole, predictions, self.largest_k)
             marks[Count.EXCLUDED_TRUTH] = truth.ids.count(is_excluded(truth.ids, excluded)) > 0
@@ -135,20 +131,6 @@ class Ranker:
         if rows.label_words is not None:
             words = Truth(rows.label_words).cleaned()
             refuse(words.ids.count(predictions.place(words, self.depth).above >= 0) > 0, _WORDS_CAUSE)
-
-    def _columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
-        found = rows.columns | self.history.columns(rows, counts) if self.history else rows.columns
-        columns: dict[ColumnName, Labels] = {}
-        for name in self.reading.carried.names:  # a row with no prediction lacks the predictions' columns
-            columns[name] = found[name] if name in found else Labels(np.full(len(rows), NULL))
-        if self.identifies_rows:
-            step = np.zeros(len(rows), np.int64) if rows.step is None else rows.step
-            columns[Own.ROW] = Labels((rows.numbers[self.reading.truth_input] << _STEP_BITS) + step)
-            if rows.key is not None:
-                codes = rows.key.codes()
-                with_step = combine([codes, step]) if self.reading.options.steps == "all" else codes
-                columns[Own.KEY] = Labels(np.where(codes == NULL, NULL, with_step))
-        return columns
 
     def _refuse_unknown(self, ids: Ragged) -> None:
         columns = self.reading.layout.score_columns

@@ -86,6 +86,11 @@ def times(array: pa.Array) -> Array:
     return np.where(nulls(array), np.datetime64("NaT", "ns"), to_numpy(array).view("M8[ns]"))
 
 
+def zone_offsets(array: pa.Array) -> Array:
+    """How far the clock of each timestamp's zone is ahead of UTC."""
+    return np.asarray(times(compute().local_timestamp(array)) - times(array))
+
+
 def members(structs: ArrowColumn) -> dict[str, Array | Ragged | ArrowColumn]:
     """The fields of a column of structs."""
     if not pa.types.is_struct(structs.array.type):

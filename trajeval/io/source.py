@@ -85,6 +85,10 @@ class Source:
             raise InputError(f"{self.name}: it has no column {min(rests)}-. Columns are numbered from 1.")
         return self.viewed(self.view._replace(header=False, numbered=True, rests=tuple(sorted(set(rests)))))
 
+    def with_names(self, names: Sequence[str]) -> "Source":
+        """Lines with no header or a matrix, with a name for each column."""
+        return self.viewed(self.view._replace(header=False, numbered=True, names=tuple(names)))
+
     def with_fields(self, paths: Sequence[str]) -> "Source":
         """The same input with a column for each of `paths` that names a field, as `output.prediction` may."""
         dotted = [path for path in paths if "." in path]

@@ -58,6 +58,7 @@ class View(NamedTuple):
     header: bool | None = None  # whether delimited text has one, or the keys of a dict name columns
     numbered: bool = False  # lines without a header are split into the columns 1, 2, ...
     rests: tuple[int, ...] = ()  # and into a column N- for the cells from each of these on
+    names: tuple[str, ...] = ()  # what numbered columns are called in place of their numbers
     paths: tuple[str, ...] = ()  # fields of structs that are columns too
     time_first: tuple[int, ...] = ()  # arrays with so many dimensions are (steps, batch, ...)
 

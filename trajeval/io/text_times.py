@@ -35,6 +35,7 @@ MONTH_FIRST = _with_clocks("%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y")
 
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _ISO_ZONE = re.compile(r":[0-9.]+(Z|[-+][0-9:]+)$")
+_OFFSET = r":[0-9.,]+(?: ?[AaPp][Mm])? ?(?P<sign>[-+])(?P<h>[0-9]{2}):?(?P<m>[0-9]{0,2})"
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 _ZONE_IN_FORMAT = re.compile(r"%z|UTC|GMT|Z|\+00:?00")
 _FRACTION = r"(?P<clock>:[0-9]{2}:[0-9]{2})[.,](?P<digits>[0-9]+)"
@@ -103,6 +104,17 @@ def parse_times(column: ArrowColumn, formats: Formats = ()) -> pa.Array:
         except pa.ArrowInvalid:
             pass  # the slower way reads more spellings, and knows which row is at fault
     return _parse(texts, _UNAMBIGUOUS)
+
+
+def zone_offsets(column: ArrowColumn) -> Array:
+    """How far each cell's clock is ahead of UTC, which is nothing if it does not say."""
+    texts = plain_text(column)
+    minutes, has_one = np.zeros(len(texts), np.int64), matching(texts, _OFFSET)
+    if has_one.any():
+        parts = pc.extract_regex(texts.filter(to_arrow(has_one)), _OFFSET)
+        hours, rest = (to_numpy(pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.int64())) for name in "hm")
+        minutes[has_one] = (60 * hours + rest) * np.where(matching(parts.field("sign"), "-"), -1, 1)
+    return minutes.astype("m8[m]")
 
 
 def parse_times_of_day(column: ArrowColumn) -> pa.Array:

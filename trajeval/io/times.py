@@ -63,6 +63,16 @@ class TimeReader:
         return Times(_in_turn([(dates - _EPOCH) / _DAY, *numbers]), f"dates and slots in {columns} columns")
 
 
+def local_dates(columns: Sequence[Column], times: Array) -> Column:
+    """The date of each of `times` in the zone that it was written in, given the columns it was read from."""
+    for cells in map(flat, columns):
+        if is_text(cells):
+            times = times + text_times.zone_offsets(cells)
+        elif not isinstance(cells, np.ndarray) and getattr(cells.array.type, "tz", None):
+            times = times + arrow_values.zone_offsets(cells.array)
+    return times.astype("M8[D]")
+
+
 def _one_column(column: Column, formats: tuple[str, ...] = ()) -> Times:
     cells = flat(column)
     if isinstance(cells, np.ndarray):

@@ -33,7 +33,8 @@ _ROLES = {
     Input.BIAS: ("location", "bias"),
     Input.EXCLUDE: ("key", "user", "location", *_TRUTH_ROLES),
 }
-_ROLES_OF_ONE_COLUMN = ("grade", "rank", "lat", "lon", "point", "position", "bias")
+_ROLES_OF_POINTS = ("user", "day", "time", "x", "y", "lat", "lon", "location")
+_ROLES_OF_ONE_COLUMN = ("grade", "rank", "lat", "lon", "point", "position", "bias", "day", "x", "y")
 
 
 class Selection(NamedTuple):
@@ -62,10 +63,18 @@ class Selection(NamedTuple):
 
 
 class Profile:
-    """`holds_truth` says that predictions have no truth file beside them."""
+    """`holds_truth` says that predictions have no truth file beside them, `holds_points` a trajectory."""
 
-    def __init__(self, source: Source, input: Input, options: Options, holds_truth: bool = False) -> None:
+    def __init__(
+        self,
+        source: Source,
+        input: Input,
+        options: Options,
+        holds_truth: bool = False,
+        holds_points: bool = False,
+    ) -> None:
         self.input, self.options, self.holds_truth = input, options, holds_truth
+        self._roles = _ROLES_OF_POINTS if holds_points else _ROLES[input]
         self._assignments = list(self._assignments_for())
         self._as_opened = source
         if input in options.header:
@@ -81,7 +90,7 @@ class Profile:
 
     def _assignments_for(self) -> Iterator[Assignment]:
         """Those that may be meant for this input, the most specific last."""
-        options, roles = self.options, _ROLES[self.input] + (_TRUTH_ROLES if self.holds_truth else ())
+        options, roles = self.options, self._roles + (_TRUTH_ROLES if self.holds_truth else ())
         short = [Assignment(None, "key", "+".join(options.key))] if options.key else []
         if "label" in roles:
             for role, column in zip(_TRUTH_ROLES, dict.fromkeys(options.truth_column), strict=False):

@@ -78,6 +78,26 @@ class Lines:
 
 
 @dataclass(slots=True)
+class Points:
+    """The lines of a trajectory. A position is two numbers."""
+
+    day: Labels
+    time: Array
+    position: Array
+
+    def __getitem__(self, rows: slice | Array) -> "Points":
+        return Points(self.day[rows], self.time[rows], self.position[rows])
+
+    @staticmethod
+    def concat(parts: Sequence["Points"]) -> "Points":
+        return Points(
+            concat([part.day for part in parts]),
+            concat([part.time for part in parts]),
+            concat([part.position for part in parts]),
+        )
+
+
+@dataclass(slots=True)
 class Rows:
     """Some rows of one input, or of several once they are paired. What they lack is None or absent."""
 
@@ -86,6 +106,9 @@ class Rows:
     predictions: Predictions | None = None
     sequences: Ragged | None = None  # predictions by step, until each step becomes a row
     lines: Lines | None = None  # predictions by line, until each key becomes a row
+    points: Points | None = None  # a trajectory by line, until each day becomes a row
+    generated_days: Ragged | None = None  # then the positions of each day, in time order
+    true_days: Ragged | None = None
     truth: Truth | None = None
     label_words: Ragged | None = None  # the ids that labels would hold if they were lists after all
     key: Key | None = None
@@ -137,7 +160,10 @@ class Rows:
         return _Blame(self, input)
 
 
-_SINGLE = ("predictions", "sequences", "lines", "truth", "label_words", "key", "user", "time", "step")
+_SINGLE = (
+    *("predictions", "sequences", "lines", "truth", "label_words", "key", "user", "time", "step"),
+    *("points", "generated_days", "true_days"),
+)
 _SEVERAL = ("numbers", "columns", "stored_exclusion", "step_columns", "shared")
 
 

@@ -56,7 +56,7 @@ class Delimited(Table):
     def _number_columns(self, view: View) -> None:
         self.cells_per_line = len(self.dialect.cells)
         if view.numbered:
-            self.names = column_numbers(self.cells_per_line, view.rests)
+            self.names = list(view.names) or column_numbers(self.cells_per_line, view.rests)
             self._has_rests = bool(view.rests)
         else:  # each line is one cell, to be read as a list
             self.names, self.delimiter, self._whole_lines = [UNNAMED], NO_DELIMITER, True

@@ -20,10 +20,11 @@ class NumberedMatrix(Table):
         self.rows, self.rereadable, whole = matrix.rows, matrix.rereadable, matrix.fields[UNNAMED]
         single = Field(whole.kind, 0, whole.type.partition("[")[0])
         columns = column_numbers(matrix.matrix_width, view.rests)
+        self._numbers = dict(zip(view.names or columns, columns, strict=False))  # of each name
         self.fields = {
-            name: single._replace(depth=1) if name.endswith("-") else single
-            for name in columns
-            if int(name.removesuffix("-")) <= matrix.matrix_width
+            name: single._replace(depth=1) if number.endswith("-") else single
+            for name, number in self._numbers.items()
+            if int(number.removesuffix("-")) <= matrix.matrix_width
         }
 
     def viewed(self, view: View) -> Table:
@@ -34,7 +35,8 @@ class NumberedMatrix(Table):
             matrix = np.asarray(frame.columns[UNNAMED])
             if matrix.shape[1] != self.matrix.matrix_width:
                 raise InputError(f"{self.name}: its arrays differ in their number of columns.")
-            yield Frame({name: _part(matrix, name) for name in request.columns}, len(frame), frame.start)
+            columns = {name: _part(matrix, self._numbers[name]) for name in request.columns}
+            yield Frame(columns, len(frame), frame.start)
 
 
 def _part(matrix: Array, name: str) -> Column:
