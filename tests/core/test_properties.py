@@ -11,6 +11,7 @@ from tests import reference
 from tests.conftest import close, save
 from trajeval.core.ids import Index, sort_order
 from trajeval.metrics.registry import BUILT_IN as METRICS
+from trajeval.metrics.trajectories import DayMetric
 
 TOPK = [1, 2, 4, 9, "all"]
 TIES = ["expected", "optimistic", "pessimistic"]
@@ -146,7 +147,9 @@ def test_results_are_byte_identical_for_any_workers(cli):
     assert len(outputs) == 1 and "NDCG@5" in outputs.pop()
 
 
-@pytest.mark.parametrize("metric", METRICS, ids=lambda metric: metric.name)
+@pytest.mark.parametrize(
+    "metric", [one for one in METRICS if not isinstance(one, DayMetric)], ids=lambda metric: metric.name
+)
 def test_every_metric_prefers_the_right_answer_and_keeps_its_range(metric):
     name = metric.name.replace("<N>", "50")
     places = {"id": [0, 1, 2], "lat": [0.0, 1.0, 2.0], "lon": [0.0] * 3}

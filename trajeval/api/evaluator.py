@@ -17,7 +17,6 @@ from trajeval.core.pool import Pool, lasting_pool
 from trajeval.engine.arrays import ArrayFeeder
 from trajeval.engine.local import Job, name_of_key, run
 from trajeval.engine.mistakes import TRIED_ROWS
-from trajeval.engine.pairing import repeated_key_cause
 from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import State
 from trajeval.io.source import Source
@@ -189,7 +188,9 @@ class Evaluator:
             if pipeline is None:
                 raise InputError("There are no rows yet. Add a batch first.")
             if options.repeated == "error" and (repeated := self._state.repeated_key()):
-                raise InputError(f"Among the batches, {repeated_key_cause(name_of_key(repeated))}")
+                raise InputError(
+                    f"Among the batches, {pipeline.ranker.repeated_key_cause(name_of_key(repeated))}"
+                )
             self._gates.check_protocol(pipeline.protocol())
             existing = [
                 path for path in self._paths if isinstance(path, str | os.PathLike) and os.path.exists(path)

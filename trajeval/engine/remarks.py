@@ -36,7 +36,7 @@ COUNTED = {
 
 
 def method(protocol: Mapping[str, object]) -> list[str]:
-    parts = [f"{protocol['ties']} ties"]
+    parts = [f"{protocol['ties']} ties"] if "ties" in protocol else []
     if protocol.get("exclusion"):
         parts.append("with exclusion")
     if protocol.get("negatives"):

@@ -12,7 +12,7 @@ from typing import TypeVar
 from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, shown
 from trajeval.core.placements import ALL, Placements
-from trajeval.metrics import distance, pooled, ranks
+from trajeval.metrics import distance, pooled, ranks, trajectories
 from trajeval.metrics.metric import CutOff, Measure, Metric, PlacementMetric, TopMetric
 from trajeval.metrics.top import Top
 
@@ -23,7 +23,13 @@ OfPlacements = TypeVar("OfPlacements", bound=Callable[[Placements, int], Array])
 Function = TypeVar("Function", bound=Callable[..., Array])
 OfTop = TypeVar("OfTop", bound=Callable[[Top], Array])
 
-BUILT_IN: tuple[Metric, ...] = (*ranks.METRICS, *pooled.METRICS, distance.DISTANCE, distance.WITHIN)
+BUILT_IN: tuple[Metric, ...] = (
+    *ranks.METRICS,
+    *pooled.METRICS,
+    distance.DISTANCE,
+    distance.WITHIN,
+    *trajectories.METRICS,
+)
 _added: dict[str, Metric] = {}
 
 
@@ -145,7 +151,7 @@ def parse_measures(names: Iterable[str], topk: Iterable[int | str] = (1,)) -> li
         name, metric = _look_up(asked)
         if metric.cut_off is CutOff.NONE:
             if at:
-                raise InputError(f"{name} judges the top prediction and has no K. Ask for {name} alone.")
+                raise InputError(f"{name} has no K. Ask for {name} alone.")
             cuts = [1]
         else:
             cuts = sorted(map(parse_k, [pinned] if at else topk))

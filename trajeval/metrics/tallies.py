@@ -18,6 +18,7 @@ from trajeval.core.sampling import distinct_cases, expected_values
 from trajeval.core.truth import Truth
 from trajeval.metrics.metric import Measure, PlacementMetric, PooledMetric, TopMetric
 from trajeval.metrics.top import Catalogue, Top
+from trajeval.metrics.trajectories import of_days
 
 _ROUNDING = 1e-6  # enough for a metric that computes in float32
 
@@ -187,6 +188,19 @@ class TopMeans(Means):
         return RowValues(values[None], np.where(np.isnan(values), -1, np.arange(rows)))
 
 
+class DayMeans(Means):
+    """All measures of trajectories, whose rows bring their values."""
+
+    name = "days"
+
+    def __init__(self, measures: Sequence[Measure]) -> None:
+        self.measures = list(measures)
+
+    def row_values(self, evidence: Evidence) -> RowValues:
+        table = np.array([evidence.ranked.values[measure.metric.name] for measure in self.measures])
+        return RowValues(table, np.arange(len(evidence.ranked)))
+
+
 class Pooled(Tally):
     """One measure that keeps a state of its own."""
 
@@ -218,6 +232,8 @@ class HitsByLocation(Tally):
 def tallies_for(measures: Sequence[Measure]) -> list[Tally]:
     parts = list(dict.fromkeys(part for measure in measures for part in measure.parts()))
     tallies: list[Tally] = [PlacementMeans([m for m in parts if isinstance(m.metric, PlacementMetric)])]
+    if days := of_days(parts):
+        tallies.append(DayMeans(days))
     for measure in parts:
         if isinstance(measure.metric, TopMetric):
             tallies.append(TopMeans(measure, measure.metric))

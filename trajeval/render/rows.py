@@ -130,6 +130,10 @@ class PerRowWriter(RowWriter):
     def __init__(self, outputs: Outputs, pipeline: Pipeline) -> None:
         reading = pipeline.reading
         self.pipeline, self.graded = pipeline, reading.truth.is_graded
+        self.names = [name for name in reading.carried.names if name not in pipeline.bucketed]
+        if not pipeline.ranker.has_placements:
+            super().__init__(outputs, "--per-row")
+            return
         layout = per_row.Stored(
             self.graded,
             reading.protocol(),
@@ -138,14 +142,12 @@ class PerRowWriter(RowWriter):
             has_exclusion=pipeline.ranker.excludes,
         )
         super().__init__(outputs, "--per-row", per_row.metadata(layout))
-        self.names = [name for name in reading.carried.names if name not in pipeline.bucketed]
         if clash := {per_row.GRADES, *layout.columns} & set(self.names):
             raise InputError(f"--per-row has its own column {min(clash)!r}. Rename the input's.")
 
-    def add(self, ranked: Ranked) -> None:
+    def _placements(self, ranked: Ranked) -> dict[str, Written]:
         ids = ranked.truth.ids
-        columns: dict[str, Written] = {name: ranked.columns[name] for name in self.names}
-        columns[per_row.IDS] = ids
+        columns: dict[str, Written] = {per_row.IDS: ids}
         if self.graded:
             columns[per_row.GRADES] = ids.holding(ranked.truth.all_grades())
         columns |= {per_row.ABOVE: ids.holding(ranked.above), per_row.TIED: ids.holding(ranked.tied)}
@@ -154,6 +156,12 @@ class PerRowWriter(RowWriter):
             for own, name in per_row.EXCLUSION.items()
             if own in ranked.columns
         }
+        return columns
+
+    def add(self, ranked: Ranked) -> None:
+        columns: dict[str, Written] = {name: ranked.columns[name] for name in self.names}
+        if self.pipeline.ranker.has_placements:
+            columns |= self._placements(ranked)
         evidence, values = self.pipeline.evidence(ranked), {}
         for tally in self.pipeline.tallies:
             if isinstance(tally, Means):
