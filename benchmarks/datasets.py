@@ -98,6 +98,25 @@ class Visits(Lists):
         return self.history["location_id"][-self.rows :]
 
 
+@dataclass
+class Trajectories:
+    """Fifteen days of each of `rows` users, who keep to a few cells. A day has about 14 of its 48 slots."""
+
+    rows: int
+
+    def points(self, model):
+        """Return the columns uid, d, t, x and y. Every `model` has the same users, days and times."""
+        rng = np.random.default_rng(12)
+        seen = rng.beta(3, 7, (self.rows, 1, 1)) > rng.random((self.rows, 15, 48), np.float32)
+        haunts = rng.integers(20, 180, (self.rows, 1, 2)) + rng.integers(-12, 13, (self.rows, 8, 2))
+        user, day, slot = np.nonzero(seen)
+        rng = np.random.default_rng([13, model])
+        moves = np.cumsum(rng.random(len(user)) < 0.4)
+        cells = haunts[user, rng.geometric(0.45, len(user) + 1)[moves] % 8]
+        cells += rng.integers(-2, 3, cells.shape) * (rng.random((len(user), 1)) < 0.2)
+        return {"uid": user, "d": day + 60, "t": slot, "x": cells[:, 0], "y": cells[:, 1]}
+
+
 DATASETS = {
     "dense": Dense(50_000, 5_000),
     "dense-tenth": Dense(5_000, 5_000),
@@ -115,5 +134,8 @@ DATASETS = {
     "lists-3m": Lists(3_000_000),
     "lists-5m": Lists(5_000_000),
     "trained": Trained(29_858),
+    "days-3k": Trajectories(3_000),
+    "days-15k": Trajectories(15_000),
+    "days-150k": Trajectories(150_000),
     "visits": Visits(1_000_000, 200_000),
 }

@@ -154,6 +154,8 @@ CONTENTS = {
     "bpr-items.npy": lambda data: trained.factors(data, "bpr")[1],
     "history.parquet": lambda data: pa.table(data.history),
     "latest.parquet": latest_visits,
+    "reference.csv": lambda data: data.points(model=0),
+    "generated.csv": lambda data: data.points(model=1),
 }
 
 

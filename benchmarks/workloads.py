@@ -89,6 +89,19 @@ def flat(name, full, tenth):
     return versus(name, trajeval(full), rival, 10, memory_within=1.15)
 
 
+def days(dataset):
+    return f"{dataset}/generated.csv {dataset}/reference.csv"
+
+
+def geo_bleu(dataset):
+    return Command("trajeval", f"trajeval score {days(dataset)} --metrics GEO-BLEU --json")
+
+
+def trajectories(name, dataset):
+    """The peer lets rounding decide between equal proximities, which moves the fifth decimal."""
+    return versus(name, geo_bleu(dataset), peer("days.geo_bleu", days(dataset)), 2.5, tolerance=1e-4)
+
+
 def mobility(name, command):
     return Workload(name, command, memory_mb=2000)
 
@@ -200,6 +213,15 @@ WORKLOADS = [
     flat("flat-npy", npy("dense"), npy("dense-tenth")),
     flat("flat-parquet", parquet("dense"), parquet("dense-tenth")),
     flat("flat-lists", "lists-5m/labelled.parquet", "lists-500k/labelled.parquet"),
+    trajectories("geo-bleu-3k", "days-3k"),
+    trajectories("geo-bleu-15k", "days-15k"),
+    versus(
+        "flat-geo-bleu",
+        geo_bleu("days-150k"),
+        yardstick("a tenth of the users", geo_bleu("days-15k")),
+        10,
+        memory_within=1.15,
+    ),
     versus("slices-weekday", trajeval(f"{USERS} --by weekday --ci"), PLAIN, 1.5),
     versus("slices-user", trajeval(f"{USERS} --by user_id --ci"), PLAIN, 1.5, memory_mb=None),
     versus(

@@ -128,6 +128,28 @@ def write_recommender(folder, user, place, is_test):
         scipy.sparse.save_npz(folder / f"{name}.npz", scipy.sparse.csr_matrix(visits))
 
 
+def write_trajectories(folder, city, log):
+    """The last week on a grid of 500 m, and two models of it: a user's usual place, overall and by hour."""
+    second, user, place = log.T
+    day, slot = second // DAY, second % DAY // (HOUR // 2)
+    cells = np.round(2 * city.position[:, ::-1]).astype(int) + 100
+    _, one_per_slot = np.unique(np.column_stack([user, day, slot]), axis=0, return_index=True)
+    test = one_per_slot[day[one_per_slot] >= DAYS - TEST_DAYS]
+
+    past, hour = day < DAYS - TEST_DAYS, second % DAY // HOUR
+    visits = np.zeros((USERS, 24, PLACES))
+    np.add.at(visits, (user[past], hour[past], place[past]), 1)
+    overall = visits.sum(axis=1)
+    by_hour = visits + overall[:, None] / 1000  # an hour with no visits falls back on all hours
+    for name, places in [
+        ("reference", place[test]),
+        ("generated", overall.argmax(axis=1)[user[test]]),
+        ("generated_b", by_hour.argmax(axis=2)[user[test], hour[test]]),
+    ]:
+        points = np.column_stack([user[test], day[test], slot[test], cells[places]])
+        np.savetxt(folder / f"{name}.csv", points, "%d", ",", header="uid,d,t,x,y", comments="")
+
+
 def main(folder):
     rng = np.random.default_rng(SEED)
     city = build_city(rng)
@@ -155,6 +177,7 @@ def main(folder):
     write_parquet(folder / "history.parquet", user_id=user, time=time, location_id=place)
     write_locations(folder / "locations.csv", city)
     write_recommender(folder, user, place, is_test=np.arange(len(log)) >= len(log) - len(first))
+    write_trajectories(folder, city, log)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from trajeval.options import Data, Options
 from trajeval.reading.carried import Finder
 from trajeval.reading.draft import Draft, Topic
 from trajeval.reading.reading import (
+    Sources,
     decide,
     decide_on_predictions_alone,
     decide_on_truth_alone,
@@ -18,7 +19,13 @@ from trajeval.reading.reading import (
     start,
 )
 from trajeval.reading.resolve import AmbiguousInput
-from trajeval.reading.rows import Input
+from trajeval.reading.rows import Input, Rows
+from trajeval.reading.trajectories import (
+    SUBMISSION,
+    decide_on_trajectories,
+    freeze_trajectories,
+    is_named_as_points,
+)
 from trajeval.render.grid import Cell, Grid, Page
 
 _MOST_COLUMNS, _LAST_COLUMNS = 24, 4
@@ -42,7 +49,29 @@ def inspect(data: Data, truth: Data | None, options: Options) -> Page:
     grids = [_grid(["Column", "Type"], _columns(source))]
     if lines:
         grids.append(_grid(["Role", "How score reads it", "Because", "Change with"], lines))
+    if as_trajectories := _as_trajectories(sources, options):
+        grids.append(_grid(["Role", "With -m GEO-BLEU or DTW", "Because", "Change with"], as_trajectories))
+        if is_named_as_points(source):  # so nobody asks why it is no ranking
+            footnotes = []
     return Page(printable(f"{source.name}: {', '.join(_facts(source))}"), grids, footnotes)
+
+
+def _as_trajectories(sources: Sources, options: Options) -> list[Line]:
+    """Nothing unless the first lines can be points. A file alone is held against itself."""
+    source = sources[Input.PREDS]
+    if not all(one.rereadable for one in sources.values()):
+        return []
+    width = source.first.cells_per_line or source.first.matrix_width
+    if not (width == len(SUBMISSION) or is_named_as_points(source) or options.columns):
+        return []
+    try:
+        draft = decide_on_trajectories({Input.TRUTH: source, **sources}, options, places=None)
+        assert draft.truth is not None
+        head = draft.holder.head(*draft.truth.columns)
+        draft.truth.read(head, Rows(len(head), {}))
+    except InputError:
+        return []
+    return [*freeze_trajectories(draft, keeps_rows=False).decisions]
 
 
 def _read_alone(source: Source, options: Options, vocab: Index | None) -> list[Line]:

@@ -40,4 +40,4 @@ class DayMeasurer(Measurer):
         return []
 
     def repeated_key_cause(self, name: str) -> str:
-        return "one user's day is in two of them. Give each day whole, in one batch, and give each point its user."
+        return "two have points of one user's day. Give each day whole in one batch, and each point its user."

@@ -1,6 +1,6 @@
 """Pairing generated points with true ones, and joining the points of each user's day into a row.
 
-Inputs that have their users in one order stream side by side. Any others are first dealt by user into buckets.
+Inputs that have their users in one order stream side by side. Others are first dealt into buckets by user.
 """
 
 from collections.abc import Iterator
@@ -99,7 +99,7 @@ class DayPairer(Pairer):
         if not len(faulty):
             return None
         line = int(faulty[0])
-        parts = self._words_for(lines, line)
+        parts = _words_for(lines, line)
         if is_first[line]:
             lacking = ", ".join(parts[: int(known[:, line].argmin()) + 1])
             other = self.sources[Input.TRUTH if input is Input.PREDS else Input.PREDS].name
@@ -107,14 +107,6 @@ class DayPairer(Pairer):
         else:
             cause = f"{', '.join(parts)} is on an earlier line too. Keep one point for each time."
         return InputFault(input, int(lines.numbers[input][line]), cause)
-
-    def _words_for(self, lines: Rows, line: int) -> list[str]:
-        """The user, the day and the time of a line."""
-        assert lines.key is not None
-        points = _points(lines)
-        time = points.time[line]
-        when = np.datetime_as_string(time, "auto") if time.dtype.kind == "M" else f"{time:.15g}"
-        return [f"user {lines.key.name(line)}", f"day {points.day.name(line)}", f"time {when}"]
 
     def _row_per_day(self, generated: Rows, true: Rows) -> Rows:
         """Both have the same points in the same order."""
@@ -156,6 +148,15 @@ def _codes(lines: Rows) -> list[Array]:
     return [_user_codes(lines), days, combine([days, _points(lines).time.view(np.int64)])]
 
 
+def _words_for(lines: Rows, line: int) -> list[str]:
+    """The user, the day and the time of a line."""
+    assert lines.key is not None
+    points = _points(lines)
+    time = points.time[line]
+    when = np.datetime_as_string(time, "s") if time.dtype.kind == "M" else f"{time:.15g}"
+    return [f"user {lines.key.name(line)}", f"day {shown(points.day.name(line))}", f"time {when}"]
+
+
 def _earliest(fault: InputFault) -> tuple[int, bool]:
     return fault.row, fault.input is Input.PREDS
 
@@ -191,20 +192,18 @@ def _in_order(lines: Rows, day_numbers: Array) -> Rows:
 def _refuse_long_days(lines: Rows, input: Input, days: Ragged) -> None:
     if days.longest() <= MOST_POINTS:
         return
-    assert lines.key is not None
     line = int(days.offsets[np.argmax(days.lengths > MOST_POINTS)])
+    user, day, _ = _words_for(lines, line)
     raise InputFault(
         input,
         int(lines.numbers[input][line]),
-        f"user {lines.key.name(line)}, day {_points(lines).day.name(line)} has more than {MOST_POINTS} points, "
-        "which is the limit. Keep fewer, such as one for every five minutes.",
+        f"{user}, {day} has more than the limit of {MOST_POINTS} points. Keep fewer, such as one for every "
+        "five minutes.",
     )
 
 
 def _changes_in_a_day(name: str) -> str:
-    return (
-        f"its {shown(name)} differs from the day's first point. A row is a whole day, so it takes one value."
-    )
+    return f"its {shown(name)} differs from the day's first point. A row is a day, and takes one value."
 
 
 def _code_of_each_day(true: Rows, days: Ragged) -> Truth:

@@ -59,8 +59,8 @@ class GridCells(Positions):
         if self.may_be_masked:
             refuse(
                 (x == MASK) & (y == MASK),
-                f"the cell {MASK}, {MASK} is how the challenges mask a point. Score only days whose cells are "
-                "known, or pass `--ignore-label none` if it is a real cell.",
+                f"the cell {MASK}, {MASK} is how the challenges mask a point. Score only days whose cells "
+                "are known, or pass `--ignore-label none` if it is a real cell.",
             )
         return position
 

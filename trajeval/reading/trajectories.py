@@ -28,8 +28,8 @@ from trajeval.reading.rows import Input
 from trajeval.reading.times import time_reader
 
 _SIDES = (Input.PREDS, Input.TRUTH)
-_SUBMISSION = ("uid", "d", "t", "x", "y")
-_UNNAMED_LAYOUTS = {len(columns): columns for columns in (_SUBMISSION, _SUBMISSION[1:])}  # by their width
+SUBMISSION = ("uid", "d", "t", "x", "y")
+_UNNAMED_LAYOUTS = {len(columns): columns for columns in (SUBMISSION, SUBMISSION[1:])}  # by their width
 _CHANGED_WITH = "--columns, --header"
 
 
@@ -181,17 +181,17 @@ def _positions(profile: Profile, places: Places | None) -> Positions | None:
 def _not_points(profile: Profile, lacking: list[str]) -> InputError:
     return InputError(
         f"{profile.name}: no column is named as the {' or the '.join(lacking)} of a point; "
-        f"{profile.source.listing()}. A trajectory has uid, d, t, x and y, in that order if they have no names; "
-        "or a user, a time and either lat and lon or a location id with `--locations FILE`. Name others, as in "
-        "`--columns user=person time=when`."
+        f"{profile.source.listing()}. A trajectory has uid, d, t, x and y, in that order if they have no "
+        "names; or a user, a time and either lat and lon or a location id with `--locations FILE`. Name "
+        "others, as in `--columns user=person time=when`."
     )
 
 
 def _which_day(profile: Profile, day: Selection, time: Selection) -> InputError:
     by_column, by_date = (quoted_flags(*profile.flags("day", column)) for column in (day.first, NONE))
     return InputError(
-        f"{profile.name}: both '{day}' and the dates in '{time}' could tell the day. Pass {by_column} for the "
-        f"column, or {by_date} for the dates."
+        f"{profile.name}: both '{day}' and the dates in '{time}' could tell the day. Pass {by_column} for "
+        f"the column, or {by_date} for the dates."
     )
 
 
