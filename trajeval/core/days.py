@@ -12,8 +12,8 @@ CELL_METRES = 500
 MOST_POINTS = 500  # in a day; the matching takes time in the cube of that
 
 _PROXIMITY_DECAY = 0.5  # for each cell of distance
-# Sums of distances that are equal, as √2 + √2 and √8 + 0 are, can differ in their last bits.
-_SAME_DISTANCE = 1e-10
+# In cells. It is 15 nanometres, and outweighs the rounding by which sums such as √2 + √8 and √18 differ.
+_HANDICAP = 2**-35
 _PAIRS_PER_BLOCK = 1 << 17  # so that a block stays in the cache
 
 
@@ -42,7 +42,7 @@ class Days:
                 spans = spans[:, :-1, :-1] + self.distances[:, n - 1 :, n - 1 :]
             if n > len(self._precisions):
                 grams = self.lengths - n + 1
-                matched = _matched_proximity(spans.copy())
+                matched = _matched_proximity(spans)
                 self._precisions.append(np.where(grams > 0, matched / np.maximum(grams, 1), 1))
         return np.array(self._precisions[:longest])
 
@@ -63,18 +63,21 @@ class Days:
 
 
 def _matched_proximity(spans: Array) -> Array:
-    """Match each day's n-grams one to one, the nearest first, and sum their proximities. Uses up `spans`."""
+    """Match each day's n-grams one to one, the nearest first, and sum their proximities.
+
+    Only the order of pairs that share an n-gram can change a matching, and among equals the earlier goes
+    first. So each pair is held back a little for each n-gram that comes before its own two.
+    """
     days, grams, _ = spans.shape
-    pairs, each_day = spans.reshape(days, grams * grams), np.arange(days)
+    handicaps = _HANDICAP * np.add.outer(np.arange(grams), np.arange(grams))
+    open_pairs, each_day = spans + handicaps, np.arange(days)
     total = np.zeros(days)
     for _ in range(grams):
-        nearest = pairs.min(axis=1)
-        # Pairs lie in the order of their generated n-gram and then of their true one, as ties are decided.
-        first = (pairs <= nearest[:, None] + _SAME_DISTANCE).argmax(axis=1)
-        generated, true = np.divmod(first, grams)
-        spans[each_day, generated] = np.inf
-        spans[each_day, :, true] = np.inf
-        total += np.exp(-_PROXIMITY_DECAY * nearest)
+        generated, true = np.divmod(open_pairs.reshape(days, -1).argmin(axis=1), grams)
+        distance = open_pairs[each_day, generated, true] - handicaps[generated, true]
+        total += np.exp(-_PROXIMITY_DECAY * distance)
+        open_pairs[each_day, generated] = np.inf
+        open_pairs[each_day, :, true] = np.inf
     return total
 
 

@@ -12,6 +12,7 @@ from trajeval.core.arrays import Array, Ragged, changes, runs
 from trajeval.core.days import MOST_POINTS
 from trajeval.core.errors import refuse, shown
 from trajeval.core.ids import Index, combine, first_of_each, mix
+from trajeval.core.pool import INLINE
 from trajeval.core.truth import Truth
 from trajeval.engine import long
 from trajeval.engine.pairing import Pairer, Piece
@@ -27,8 +28,10 @@ _BYTES_PER_BUCKET, _LINES_PER_BUCKET, _MOST_BUCKETS = 1 << 20, 1 << 17, 1024
 class DayPairer(Pairer):
     """The key of a line is its user. That of a row is its user and its day."""
 
-    def _hold_truth(self) -> None:
+    def _hold_inputs(self) -> None:
         """The truth streams too."""
+        if Input.META in self.sources:
+            self.meta = self._hold(Input.META, self.reading.meta_by_key)
 
     def pieces(self) -> Iterator[Piece]:
         return self._by_bucket() if self.regroups else self._side_by_side()
@@ -40,7 +43,9 @@ class DayPairer(Pairer):
     def _lines(self, input: Input) -> Iterator[Rows]:
         if input is Input.TRUTH and self.meta and not self.reading.meta_by_key:
             self._require_equal(input, self.sources[input].count_rows() or 0, Input.META, len(self.meta.rows))
-        for lines in self._decoded(input):
+        decoder = self.decoders[input]
+        frames = self.sources[input].frames(decoder.request, INLINE)  # reading ahead in both costs memory
+        for lines in self.pool.map(decoder.decode, frames):
             _refuse_long_days(lines, input, runs(_day_codes(lines)))  # before any more of them are gathered
             yield self._completed(lines) if input is Input.TRUTH else lines
 
@@ -118,7 +123,8 @@ class DayPairer(Pairer):
             for name, column in lines.columns.items():
                 with lines.blame(input):
                     refuse(column.codes != days.spread(column.codes[firsts]), _changes_in_a_day(name))
-        rows = replace(true, points=None, columns=generated.columns | true.columns)[firsts]
+        true.take_over(generated)
+        rows = replace(true, points=None)[firsts]
         assert rows.key is not None
         rows.key = Key([*rows.key.parts, points.day[firsts]])
         rows.columns[layout.day_name] = points.day[firsts]

@@ -58,16 +58,19 @@ class Pairer:
         self.reading, self.sources, self.pool, self.start, self.stop = reading, sources, pool, start, stop
         self.decoders = {input: Decoder(reading, input) for input in sources}
         self.regroups = not sources[Input.PREDS].rereadable  # a pipe gives no second try
-        self.truth = self._hold_truth()
-        self.meta = None
-        if Input.META in sources and (reading.meta_by_key or self.truth):
+        self.truth: Held | None = None
+        self.meta: Held | None = None
+        self._hold_inputs()
+
+    def _hold_inputs(self) -> None:
+        reading = self.reading
+        if reading.pairing.by_key:
+            self.truth = self._hold(Input.TRUTH, by_key=True)
+        if Input.META in self.sources and (reading.meta_by_key or self.truth):
             self.meta = self._hold(Input.META, reading.meta_by_key)
         if self.truth and self.meta and not reading.meta_by_key:
             true_rows = int(self.truth.rows.numbers[Input.TRUTH].max()) + 1
             self._require_equal(Input.TRUTH, true_rows, Input.META, len(self.meta.rows))
-
-    def _hold_truth(self) -> Held | None:
-        return self._hold(Input.TRUTH, by_key=True) if self.reading.pairing.by_key else None
 
     def _decoded(self, input: Input, start: int = 0) -> Iterator[Rows]:
         decoder = self.decoders[input]

@@ -92,7 +92,7 @@ class LocationIds(Positions):
             found < 0,
             lambda line: f"the location {shown(ids.name(line))} has no coordinates. Add it to {places.name}.",
         )
-        return np.column_stack([places.lat[found], places.lon[found]]) + 0.0
+        return _pairs([places.lat[found], places.lon[found]])
 
 
 def _pairs(cells: list[Column]) -> Array:

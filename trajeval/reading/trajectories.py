@@ -30,6 +30,7 @@ from trajeval.reading.times import time_reader
 _SIDES = (Input.PREDS, Input.TRUTH)
 SUBMISSION = ("uid", "d", "t", "x", "y")
 _UNNAMED_LAYOUTS = {len(columns): columns for columns in (SUBMISSION, SUBMISSION[1:])}  # by their width
+_LINES_PER_CHUNK = 1 << 16
 _CHANGED_WITH = "--columns, --header"
 
 
@@ -76,11 +77,12 @@ def freeze_trajectories(draft: Draft, keeps_rows: bool) -> Reading:
     columns, lacking, user = dict(carried.columns), dict(carried.lacking), truth.points.user
     if len(user) > 1 and lacking.pop("+".join(user), None):
         columns["+".join(user)] = Located(Input.TRUTH, Selection(user, joined=True))
-    generated = carried.generated
-    if (lacking.pop(layout.day_name, None) or keeps_rows) and layout.day_name not in columns:
-        generated += (layout.day_name,)
+    day_is_asked_for = lacking.pop(layout.day_name, None) is not None
+    adds_day = (day_is_asked_for or keeps_rows) and layout.day_name not in columns
+    generated = (layout.day_name,) if adds_day else ()
     return replace(
         reading,
+        rows_per_chunk=draft.options.chunk_size or _LINES_PER_CHUNK,
         carried=replace(carried, columns=columns, lacking=lacking, generated=generated),
         decisions=tuple(decision._replace(flags=_CHANGED_WITH) for decision in reading.decisions),
     )
@@ -188,7 +190,7 @@ def _not_points(profile: Profile, lacking: list[str]) -> InputError:
 
 
 def _which_day(profile: Profile, day: Selection, time: Selection) -> InputError:
-    by_column, by_date = (quoted_flags(*profile.flags("day", column)) for column in (day.first, NONE))
+    by_column, by_date = (quoted_flags("--columns", f"day={column}") for column in (day.first, NONE))
     return InputError(
         f"{profile.name}: both '{day}' and the dates in '{time}' could tell the day. Pass {by_column} for "
         f"the column, or {by_date} for the dates."
