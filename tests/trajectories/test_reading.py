@@ -76,6 +76,22 @@ def test_flags_give_columns_their_roles(cli):
     assert cli.metrics("g.csv t.csv", ALL, "--columns", roles) == RIGHT
 
 
+def test_a_user_may_be_in_two_columns():
+    runs = [
+        table([(*divmod(user, 2), *rest) for user, *rest in run], ["city", *COLUMNS])
+        for run in (GENERATED, TRUE)
+    ]
+    assert scored(*runs, columns={"user": "city+uid"}, ci=True).metrics == RIGHT
+
+
+@pytest.mark.parametrize(
+    "points", [[(1, 2, 3)], [(1, 0, 0, 5, 5), (1, 0)], [(1, 0, 0, None, 5)], np.ones((2, 3, 5))]
+)
+def test_rows_with_no_names_must_be_points(points):
+    with pytest.raises(InputError, match="preds: with no names, every row must be"):
+        scored(points, TRUE)
+
+
 def moment(day, slot):
     return datetime(2024, 1, 1) + timedelta(days=day, minutes=30 * slot)
 

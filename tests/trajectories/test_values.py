@@ -97,6 +97,8 @@ def test_further_columns_come_by_user_or_by_line():
         assert scored(shuffled(generated), true, meta=meta, by="odd").slices[1]["metrics"] == close(
             of_odd_users
         )
+    with pytest.raises(InputError, match="Give a line for each user"):
+        scored(generated, true, meta={"uid": [1, 1], "odd": [1, 1]}, by="odd")
     with pytest.raises(InputError, match="'x' differs from the day's first point"):
         scored(generated, true, by="x")
 

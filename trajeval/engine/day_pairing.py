@@ -33,6 +33,14 @@ class DayPairer(Pairer):
         if Input.META in self.sources:
             self.meta = self._hold(Input.META, self.reading.meta_by_key)
 
+    def _one_row_per_key(self, input: Input, rows: Rows, repeat: int) -> Rows:
+        raise InputFault(
+            input,
+            repeat,
+            "its user is on an earlier line too. Give a line for each user, or else a line for each true "
+            "point and no user.",
+        )
+
     def pieces(self) -> Iterator[Piece]:
         return self._by_bucket() if self.regroups else self._side_by_side()
 

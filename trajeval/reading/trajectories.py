@@ -7,7 +7,7 @@ from trajeval.core import names
 from trajeval.core.errors import InputError, quoted_flags, shown
 from trajeval.core.geo import Places
 from trajeval.io.source import Source
-from trajeval.io.table import FirstLine
+from trajeval.io.table import UNNAMED, FirstLine
 from trajeval.io.times import NUMBERS, ZONED, ZONELESS, TimeReader
 from trajeval.options import Options
 from trajeval.reading.carried import Located
@@ -74,12 +74,12 @@ def freeze_trajectories(draft: Draft, keeps_rows: bool) -> Reading:
     reading = freeze(draft, keeps_rows)
     layout, truth, carried = reading.layout, reading.truth, reading.carried
     assert isinstance(layout, GeneratedPoints) and isinstance(truth, TruePoints)
-    columns, lacking, user = dict(carried.columns), dict(carried.lacking), truth.points.user
-    if len(user) > 1 and lacking.pop("+".join(user), None):
-        columns["+".join(user)] = Located(Input.TRUTH, Selection(user, joined=True))
-    day_is_asked_for = lacking.pop(layout.day_name, None) is not None
-    adds_day = (day_is_asked_for or keeps_rows) and layout.day_name not in columns
-    generated = (layout.day_name,) if adds_day else ()
+    columns, user, day = dict(carried.columns), Selection(truth.points.user, joined=True), layout.day_name
+    if str(user) in carried.lacking:  # it is in several columns
+        columns[str(user)] = Located(Input.TRUTH, user)
+    wants_day = keeps_rows or day in carried.lacking
+    generated = (day,) if wants_day and day not in columns else ()
+    lacking = {name: error for name, error in carried.lacking.items() if name not in (str(user), day)}
     return replace(
         reading,
         rows_per_chunk=draft.options.chunk_size or _LINES_PER_CHUNK,
@@ -106,9 +106,16 @@ def _profile(source: Source, input: Input, options: Options) -> Profile:
     if source.first.first_line is FirstLine.EITHER and not source.named(names.USER):
         source = source.with_header(False)
     width = source.first.cells_per_line or source.first.matrix_width
-    if width not in _UNNAMED_LAYOUTS:
-        return profile
-    return Profile(source.with_names(_UNNAMED_LAYOUTS[width]), input, options, holds_points=True)
+    if width in _UNNAMED_LAYOUTS:
+        return Profile(source.with_names(_UNNAMED_LAYOUTS[width]), input, options, holds_points=True)
+    if source.is_empty:
+        raise InputError(f"{source.name}: there are no rows in it.")
+    if source.columns == [UNNAMED]:
+        raise InputError(
+            f"{source.name}: with no names, every row must be the five values uid, d, t, x and y, or one "
+            "user's four. Give a point on each row, with no nulls, or name the columns."
+        )
+    return profile
 
 
 def _reason(profile: Profile) -> str:
