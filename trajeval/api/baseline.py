@@ -8,7 +8,7 @@ from trajeval.engine.decoding import naming_files
 from trajeval.io.table import DEPTH_KEY
 from trajeval.mobility.baseline_columns import chunks_of
 from trajeval.mobility.baselines import BASELINES, NEED_THE_CURRENT_PLACE, Baselines
-from trajeval.mobility.targets import Targets
+from trajeval.mobility.targets import Whereabouts, read_targets
 from trajeval.options import Data, Options
 from trajeval.reading.reading import decide_on_truth_alone, start
 from trajeval.reading.rows import Input
@@ -28,11 +28,12 @@ def run_baseline(kind: str, truth: Data, options: Options) -> list[str]:
         draft = decide_on_truth_alone(start(sources_of(truth=truth), options, None))
         context.require_use_of_flags([draft])
         with naming_files({Input.TRUTH: draft.holder.source}):
-            rows = Targets(draft, kind != "popular", pool)
-            timing = context.timing(draft, rows.user_column, rows.time_column, kind in NEED_THE_CURRENT_PLACE)
+            where = Whereabouts.of(draft, needs_user=kind != "popular")
+            rows, identity = read_targets(draft, where, pool)
+            timing = context.timing(draft, where.user, where.time, kind in NEED_THE_CURRENT_PLACE)
             baselines = Baselines(timing, rows, options.online)
             baselines.inspect(needs_users=kind != "popular")
-        for columns in chunks_of(baselines, kind, options.depth, pool):
+        for columns in chunks_of(baselines, identity, kind, options.depth, pool):
             writer.append(columns)
         writer.close()
     return [options.worded(note) for note in baselines.notes]

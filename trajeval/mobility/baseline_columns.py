@@ -18,7 +18,9 @@ Columns = dict[str, Labels | Ragged | Array | str]
 _ROWS_AT_ONCE = 1 << 16  # of one place each
 
 
-def chunks_of(baselines: Baselines, kind: str, depth: int, pool: Pool) -> Iterator[Columns]:
+def chunks_of(
+    baselines: Baselines, identity: dict[str, Labels], kind: str, depth: int, pool: Pool
+) -> Iterator[Columns]:
     """Columns for each run of rows, in the truth's order."""
     targets = baselines.rows
     lister = None if kind == "last" else Lister(baselines.tiers(kind), depth)
@@ -37,7 +39,7 @@ def chunks_of(baselines: Baselines, kind: str, depth: int, pool: Pool) -> Iterat
         true_ids = targets.true_ids[rows]
         listing = listing_of(rows, true_ids)
         return {
-            **{name: column[rows] for name, column in targets.identity.items()},
+            **{name: column[rows] for name, column in identity.items()},
             "candidates": listing.places,
             "scores": listing.places.holding(listing.scores),
             names.UNLISTED: listing.unlisted,
