@@ -25,6 +25,7 @@ from trajeval.io.values import as_numbers
 PAGES_FROM_VALUES = 1 << 18  # in one column of one row group; below this, pyarrow is as fast
 _TRIED_BELOW_BYTES = 1 << 26  # in a larger file one page can take long to read
 COLUMN_BLOCKS_FROM_BYTES = 1 << 25  # of scores in one row group; below this, it is read whole
+MOST_COLUMNS_AT_ONCE = 1 << 13  # pyarrow takes kilobytes for each, however few its rows
 _TRIED_GROUPS = 8
 _TAIL_BYTES = FOOTER_LENGTH_BYTES + len(MAGIC)
 _LOCAL_BUFFER_BYTES, _REMOTE_BUFFER_BYTES = 1 << 20, 1 << 23
@@ -201,6 +202,8 @@ class Parquet(ArrowTable):
         limit = COLUMN_BLOCKS_FROM_BYTES if len(request.scores) > 1 else 2 * CHUNK_BYTES
         if self._bytes(group, request.columns) > limit or request.head:
             return False
+        if len(request.scores) > MOST_COLUMNS_AT_ONCE:
+            return False
         return not any(self._by_pages(group, name) for name in request.columns)
 
     def _bundles(self, groups: Iterable[int], request: Request) -> list[list[int]]:
@@ -285,7 +288,7 @@ class Parquet(ArrowTable):
         dtypes = set(map(dtype_of, self._types_of(names)))
         dtype = np.result_type(np.float32, *dtypes)
         has_long_integers = not dtypes.isdisjoint({np.dtype("i8"), np.dtype("u8")})
-        step = max(1, CHUNK_BYTES // 2 // (rows * dtype.itemsize))
+        step = min(max(1, CHUNK_BYTES // 2 // (rows * dtype.itemsize)), MOST_COLUMNS_AT_ONCE)
         idle_readers: list[pq.ParquetReader] = []
 
         def load(columns: Array) -> tuple[Array, Array]:
@@ -304,7 +307,9 @@ class Parquet(ArrowTable):
             with Pool(pool.workers) as own:  # this runs on a thread of `pool`, which must not wait for itself
                 yield from own.map(load, (columns[at : at + step] for at in range(0, len(columns), step)))
 
-        yield Frame({}, rows, matrix=LazyMatrix((rows, len(names)), read, by_columns=True))
+        matrix = LazyMatrix((rows, len(names)), read, by_columns=True)
+        is_only_wide = self._bytes(group, names) <= COLUMN_BLOCKS_FROM_BYTES  # then once is enough to read it
+        yield Frame({}, rows, matrix=np.asarray(matrix) if is_only_wide else matrix)
 
     def _read_columns(self, group: int, names: list[str], idle_readers: list[pq.ParquetReader]) -> pa.Table:
         """Some columns of a row group. Opening costs a pass over all columns, so threads share readers."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,11 @@ class Numbered(NamedTuple):
 
 def numbered(columns: Sequence[str], suffix: str = "") -> list[Numbered]:
     """The columns that end in an integer, grouped by what comes before it."""
+    return list(_numbered(tuple(columns), suffix))
+
+
+@lru_cache(maxsize=2)  # several rules ask, and there may be a column for each of very many locations
+def _numbered(columns: tuple[str, ...], suffix: str) -> list[Numbered]:
     groups: dict[str, list[tuple[int, str, str]]] = {}
     for column in columns:
         match = _NUMBERED.fullmatch(column.strip().removesuffix(suffix))
