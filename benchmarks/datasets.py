@@ -136,6 +136,6 @@ DATASETS = {
     "trained": Trained(29_858),
     "days-3k": Trajectories(3_000),
     "days-15k": Trajectories(15_000),
-    "days-150k": Trajectories(150_000),
+    "days-30k": Trajectories(30_000),
     "visits": Visits(1_000_000, 200_000),
 }

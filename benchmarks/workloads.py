@@ -217,8 +217,8 @@ WORKLOADS = [
     trajectories("geo-bleu-15k", "days-15k"),
     versus(
         "flat-geo-bleu",
-        geo_bleu("days-150k"),
-        yardstick("a tenth of the users", geo_bleu("days-15k")),
+        geo_bleu("days-30k"),
+        yardstick("a tenth of the users", geo_bleu("days-3k")),
         10,
         memory_within=1.15,
     ),
