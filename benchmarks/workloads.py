@@ -98,8 +98,8 @@ def geo_bleu(dataset):
 
 
 def trajectories(name, dataset):
-    """The peer lets rounding decide between equal proximities, which moves the seventh decimal."""
-    return versus(name, geo_bleu(dataset), peer("days.geo_bleu", days(dataset)), 2.5)
+    """The peer lets rounding decide between equal proximities, which moves a few days' values."""
+    return versus(name, geo_bleu(dataset), peer("days.geo_bleu", days(dataset)), 2.5, tolerance=1e-4)
 
 
 def mobility(name, command):

@@ -217,7 +217,7 @@ def test_damaged_pages_read_as_pyarrow_reads_them_or_are_refused(codec, version,
 
 def test_few_rows_of_very_many_columns():
     scores = np.random.default_rng(0).random((3, parquet.MOST_COLUMNS_AT_ONCE + 5), "f4")
-    save("f.parquet", {str(at): column for at, column in enumerate(scores.T)})
+    pq.write_table(pa.table({str(at): column for at, column in enumerate(scores.T)}), "f.parquet")
     third_best = np.argsort(-scores)[:, 2]
     assert trajeval.score("f.parquet", third_best, topk=[2, 3]).metrics == {"Recall@2": 0, "Recall@3": 1}
 

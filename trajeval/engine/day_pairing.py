@@ -53,7 +53,7 @@ class DayPairer(Pairer):
             self._require_equal(input, self.sources[input].count_rows() or 0, Input.META, len(self.meta.rows))
         decoder = self.decoders[input]
         frames = self.sources[input].frames(decoder.request, INLINE)  # reading ahead in both costs memory
-        for lines in self.pool.map(decoder.decode, frames):
+        for lines in map(decoder.decode, frames):
             _refuse_long_days(lines, input, runs(_day_codes(lines)))  # before any more of them are gathered
             yield self._completed(lines) if input is Input.TRUTH else lines
 
