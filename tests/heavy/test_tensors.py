@@ -9,8 +9,10 @@ import torch
 import trajeval
 from tests.conftest import close, findings, save
 from tests.test_evaluator import LABELS, OPTIONS, SCORES, USERS, fed
+from tests.test_top_k import awkward_scores, plain_top
 from trajeval import aggregators
 from trajeval.rankers import device as tensors
+from trajeval.rankers import device_ops
 
 CONVERSIONS = {
     "torch": lambda scores: torch.tensor(scores, requires_grad=True) * 1,
@@ -48,6 +50,56 @@ def test_the_device_path_on_cpu_tensors(monkeypatch, kind, truths):
         trajeval.score(on_device, LABELS)
     steps = trajeval.score(on_device.reshape(30, 5, 40), LABELS.reshape(30, 5), steps="all", **options)
     assert steps.metrics == close(trajeval.score(scores, LABELS, **options).metrics)
+
+
+def counted_on(kind, scores):
+    tensor = CONVERSIONS[kind](scores)
+    return tensors.DeviceScores(tensor.detach() if "torch" in kind else tensor)
+
+
+@pytest.mark.parametrize("kind", ["torch", "torch bfloat16", "jax"])
+@pytest.mark.parametrize("metrics", [["NDCG", "MAP"], ["MAP@all"], ["Recall", "Coverage"]])
+def test_many_true_ids_on_the_device_path(monkeypatch, kind, metrics):
+    scores, truth = awkward_scores(np.random.default_rng(3), 12, 300, true_ids=40)
+    excluded = np.random.default_rng(4).integers(300, size=(12, 5))
+    monkeypatch.setattr(tensors.DeviceScores, "__array__", None)
+    monkeypatch.setattr(device_ops, "BLOCK", 1500)
+    for more in ({}, {"exclude": excluded, "lower_is_better": True}):
+        options = {"metrics": metrics, "topk": [1, 20], "nan": "last", "truth_kind": "ids"} | more
+        found, expected = (
+            trajeval.score(one, truth, **options) for one in (counted_on(kind, scores), scores)
+        )
+        assert (found.metrics, found.counts) == (close(expected.metrics), expected.counts)
+    for sign in (1, -1):
+        one_nan = np.ones((2, 300), "f4")
+        one_nan[1, 7] = np.copysign(np.nan, sign)
+        with pytest.raises(trajeval.InputError, match=r"row 1 .*NaN"):
+            trajeval.score(counted_on(kind, one_nan), truth[:2], metrics=metrics, truth_kind="ids")
+
+
+@pytest.mark.parametrize("kind", ["torch", "torch bfloat16", "jax"])
+def test_the_top_k_on_the_device_path(kind):
+    scores, _ = awkward_scores(np.random.default_rng(5), 12, 300)
+    for k in (1, 20, 290, 400):
+        assert counted_on(kind, scores).top(k, nan_last=True).tolist() == plain_top(scores, k)
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"), [("NDCG", ["topk"]), ("Coverage", ["topk"]), ("MAP@all", ["sort"])]
+)
+def test_forty_true_ids_cost_one_pass(metric, expected):
+    random, passes = np.random.default_rng(6), []
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if function.__name__ in ("topk", "sort", "argsort", "gt", "__gt__"):
+                passes.append(function.__name__)
+            return function(*args, **kwargs or {})
+
+    scores = counted_on("torch", random.random((8, 500), "f4"))
+    with Watch():
+        trajeval.score(scores, random.integers(500, size=(8, 40)), metrics=metric, topk=20, truth_kind="ids")
+    assert passes == expected
 
 
 def test_aggregators_take_tensors():

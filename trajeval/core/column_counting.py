@@ -3,8 +3,9 @@
 import numpy as np
 
 from trajeval.core.arrays import Array
-from trajeval.core.counting import UNRANKED, Masks, best_columns, count_many, keys_of, refuse_nan
+from trajeval.core.counting import UNRANKED, Masks, count_many, keys_of, refuse_nan
 from trajeval.core.scores import LazyMatrix
+from trajeval.core.selecting import best_columns
 
 _MOST_KEPT = 1 << 23  # scores held by the single pass
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import RowError
-from trajeval.core.scores import LazyMatrix, comparable, half_keys, negated, row_blocks
+from trajeval.core.scores import LazyMatrix, comparable, half_keys, row_blocks
 
 UNRANKED = -1
 NAN_CAUSE = "a score is NaN or null. Fix the model's output, or pass `--nan last` to rank such scores last."
@@ -33,8 +33,10 @@ def count_by_rows(
         first, last = np.searchsorted(row, (start, start + len(keys)))
         local = row[first:last] - start
         targets = keys[local, column[first:last]]
-        floor = _floor(keys, depth, start, None if excluded is None else excluded[start : start + len(keys)])
-        near = np.flatnonzero(targets >= floor[local])
+        floor = floor_of(
+            keys, depth, start, None if excluded is None else excluded[start : start + len(keys)]
+        )
+        near = np.arange(len(local)) if floor is None else np.flatnonzero(targets >= floor[local])
         above[first + near], equal = count_many(keys, local[near], targets[near], masks)
         tied[first + near] = equal - 1
     return above, tied
@@ -51,15 +53,9 @@ def _count_one_each(
         keys = half_keys(block, block[own]) if block.itemsize == 2 else None
         if keys is None:
             keys = keys_of(block, nan_last, start)
-        above[rows], equal = masks.count(keys, keys[own], start)
+        above[rows], equal = masks.count(keys, keys[own], start, in_rows=True)
         tied[rows] = equal - 1
     return above, tied
-
-
-def top_by_rows(scores: Array | LazyMatrix, depth: int, nan_last: bool) -> Array:
-    """The best `depth` columns of each row, best first; among equal scores, the lowest column first."""
-    blocks = (keys_of(block, nan_last, start) for start, block in row_blocks(scores))
-    return np.concatenate([best_columns(keys, depth)[0] for keys in blocks])
 
 
 def keys_of(block: Array, nan_last: bool, start: int) -> Array:
@@ -75,36 +71,49 @@ def refuse_nan(keys: Array, start: int) -> None:
 
 
 class Masks:
-    """Reusable comparison masks, padded to whole 64-bit words so that they can be counted as bits."""
+    """A reusable comparison mask, padded to whole 64-bit words so that it can be counted as bits."""
 
     def __init__(self) -> None:
-        self.buffer, self.width = np.zeros((0, 2, 0), bool), 0
+        self.buffer, self.width = np.zeros((0, 0), bool), 0
 
     def count(
-        self, keys: Array, targets: Array, start: int, lows: Array | None = None
+        self, keys: Array, targets: Array, start: int, lows: Array | None = None, in_rows: bool = False
     ) -> tuple[Array, Array]:
-        """Per row, the keys above its target and those equal to it, or with `lows` between the two."""
+        """Per row, the keys above its target and those equal to it, or with `lows` between the two.
+
+        `in_rows` vouches that each target is one of its row's keys.
+        """
         rows, width = keys.shape
         lows = targets if lows is None else lows
         if abs(keys.strides[0]) < abs(keys.strides[1]) or width < 32:
             above, below = _count_down(np.ascontiguousarray(keys.T), lows, targets)
         else:
-            if len(self.buffer) < rows or self.width != width:
-                self.buffer, self.width = np.empty((rows, 2, -(-width // 64) * 64), bool), width
-                self.buffer[:, :, width:] = False
-            masks = self.buffer[:rows]
-            np.greater(keys, targets[:, None], out=masks[:, 0, :width])
-            np.less(keys, lows[:, None], out=masks[:, 1, :width])
-            words = np.bitwise_count(np.packbits(masks).view(np.uint64)).reshape(2 * rows, -1)
-            if width <= 512:  # numpy sums long rows fast, and short ones slowly
-                counts = words.T.astype(np.int16, order="C").sum(axis=0, dtype=np.int16)
-            else:
-                counts = np.add.reduce(words, 1, np.int32)
-            above, below = counts[::2], counts[1::2]
+            above = _count_across(self._compared(np.greater, keys, targets))
+            lower = self._compared(np.less, keys, lows)
+            # One total is quicker than a count for each row, and shows that there is no tie and no NaN.
+            if in_rows and np.count_nonzero(lower) + above.sum() == rows * (width - 1):
+                return above, np.ones(rows, np.int64)
+            below = _count_across(lower)
         equal = width - above - below  # a NaN is neither above nor below, so it hides among these
         if equal.max() > 1 or width == 1:
             refuse_nan(keys, start)
         return above, equal
+
+    def _compared(self, compare: np.ufunc, keys: Array, targets: Array) -> Array:
+        rows, width = keys.shape
+        if len(self.buffer) < rows or self.width != width:
+            self.buffer, self.width = np.empty((rows, -(-width // 64) * 64), bool), width
+            self.buffer[:, width:] = False
+        compare(keys, targets[:, None], out=self.buffer[:rows, :width])
+        return self.buffer[:rows]
+
+
+def _count_across(mask: Array) -> Array:
+    rows, width = mask.shape
+    words = np.bitwise_count(np.packbits(mask).view(np.uint64)).reshape(rows, width // 64)
+    if width <= 512:  # numpy sums long rows fast, and short ones slowly
+        return np.asarray(words.T.astype(np.int16, order="C").sum(axis=0, dtype=np.int16))
+    return np.asarray(np.add.reduce(words, 1, np.int32))
 
 
 def _count_down(columns: Array, lows: Array, targets: Array) -> tuple[Array, Array]:
@@ -117,15 +126,19 @@ def _count_down(columns: Array, lows: Array, targets: Array) -> tuple[Array, Arr
     return above, below
 
 
-def _floor(keys: Array, depth: int, start: int, excluded: Ragged | None) -> Array:
-    """Per row, a key that at least `depth` keys reach: the depth-th best of the maxima of many groups."""
+def floor_of(keys: Array, depth: int, start: int, excluded: Ragged | None = None) -> Array | None:
+    """Per row, a key that at least `depth` keys reach: the depth-th best of the maxima of many groups.
+
+    None if the rows are too short for that to help. A NaN is refused.
+    """
     rows, width = keys.shape
-    refuse_nan(keys, start)
     layers = width // max(4 * (depth + (0 if excluded is None else excluded.longest())), 256)
     if layers < 2:
-        return np.asarray(keys.min(axis=1))
+        refuse_nan(keys, start)
+        return None
     groups = width // layers
     maxima = keys[:, : layers * groups].reshape(rows, layers, groups).max(axis=1)
+    refuse_nan(np.hstack([maxima, keys[:, layers * groups :]]), start)  # a NaN is its group's maximum
     if excluded is not None:  # a group with an excluded key vouches for nothing
         maxima[excluded.row_index(), excluded.values % groups] = maxima.min()
     maxima.partition(groups - depth, axis=1)
@@ -160,20 +173,3 @@ def _bisect(ordered: Array, starts: Array, width: int, targets: Array, before: n
         at += half * before(ordered[at + (half - 1)], targets)
         width -= half
     return np.asarray(at - starts + before(ordered[at], targets))
-
-
-def best_columns(keys: Array, depth: int) -> tuple[Array, Array]:
-    """The best columns of each row and their keys."""
-    rows, width = keys.shape
-    depth = min(depth, width)
-    keys = np.ascontiguousarray(keys)
-    edge = np.partition(keys, width - depth, axis=1)[:, width - depth, None]
-    chosen = keys >= edge
-    if np.count_nonzero(chosen) > rows * depth:
-        level = keys == edge
-        chosen = keys > edge
-        room = depth - np.count_nonzero(chosen, axis=1, keepdims=True)
-        chosen |= level & (np.cumsum(level, axis=1, dtype=np.int32) <= room)
-    flat = np.flatnonzero(chosen).reshape(rows, depth)
-    flat = np.take_along_axis(flat, np.argsort(negated(keys.ravel()[flat]), axis=1, kind="stable"), axis=1)
-    return flat % width, keys.ravel()[flat]

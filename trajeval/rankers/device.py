@@ -1,33 +1,28 @@
 """torch and JAX arrays. Neither framework is imported here unless one of its arrays is given."""
 
 import sys
-import warnings
-from collections.abc import Callable
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from trajeval.core.arrays import Array
-from trajeval.core.scores import BFLOAT16
+from trajeval.core.counting import NAN_CAUSE
+from trajeval.core.errors import refuse
+from trajeval.core.scores import BFLOAT16, widened
+from trajeval.rankers import device_ops
+from trajeval.rankers.device_ops import Tensor, is_torch
 
-Tensor: TypeAlias = Any  # of torch or JAX, which are no dependencies
-
-_COMPILE_FROM = 1 << 24  # scores in a batch; below this, compiling costs more than it saves
-_EAGER_BLOCK = 1 << 26  # scores compared at once without compiling, which bounds the masks
-
-
-def _is_torch(data: object) -> bool:
-    return "torch" in sys.modules and isinstance(data, sys.modules["torch"].Tensor)
+MOST_PASSES = 4  # true locations in a row up to which a pass for each costs less than selecting or sorting
+_SPARE = 32  # scores selected beyond those wanted, so that a tie at the cut is nearly always seen whole
 
 
 def is_tensor(data: object) -> bool:
-    return _is_torch(data) or ("jax" in sys.modules and isinstance(data, sys.modules["jax"].Array))
+    return is_torch(data) or ("jax" in sys.modules and isinstance(data, sys.modules["jax"].Array))
 
 
 def from_tensor(tensor: Tensor) -> "Array | DeviceScores":
     """A numpy view of a tensor on the CPU. Float matrices on another device stay there."""
-    if _is_torch(tensor):
-        tensor = tensor.detach()
+    if is_torch(tensor):
+        tensor = tensor.detach() if tensor.requires_grad else tensor
         stays = not tensor.is_cpu and tensor.is_floating_point()
     else:
         stays = "float" in tensor.dtype.name and any(device.platform != "cpu" for device in tensor.devices())
@@ -35,47 +30,15 @@ def from_tensor(tensor: Tensor) -> "Array | DeviceScores":
 
 
 def _to_numpy(tensor: Tensor) -> Array:
-    if not _is_torch(tensor):
+    if not is_torch(tensor):
         array = np.asarray(tensor)
         return array.view(BFLOAT16) if array.dtype.name == "bfloat16" else array
     torch = sys.modules["torch"]
-    if tensor.dtype == torch.bfloat16:
+    if tensor.dtype is torch.bfloat16:
         return np.asarray(tensor.cpu().view(torch.int16).numpy()).view(BFLOAT16)
-    if tensor.is_floating_point() and tensor.element_size() == 1:
+    if tensor.dtype.is_floating_point and tensor.dtype.itemsize == 1:
         tensor = tensor.float()
-    return np.asarray(tensor.cpu().numpy())
-
-
-def _counts(scores: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Per row: scores above the target, scores equal to it, and NaNs."""
-    targets = targets[:, None]
-    return (scores > targets).sum(1), (scores == targets).sum(1), (scores != scores).sum(1)
-
-
-class _Fused:
-    """`_counts` as one kernel, which reads the scores once; as it is, where it cannot be compiled."""
-
-    def __init__(self) -> None:
-        self.torch_kernel: Callable[[Tensor, Tensor], tuple[Tensor, ...]] | None = None
-
-    def __call__(self, scores: Tensor, targets: Tensor) -> list[Tensor]:
-        if not _is_torch(scores):
-            return [sys.modules["jax"].numpy.stack(sys.modules["jax"].jit(_counts)(scores, targets))]
-        torch = sys.modules["torch"]
-        if scores.numel() >= _COMPILE_FROM and self.torch_kernel is not _counts:
-            try:
-                self.torch_kernel = self.torch_kernel or torch.compile(_counts)
-                return [torch.stack(self.torch_kernel(scores, targets))]
-            except RuntimeError as error:
-                warnings.warn(f"torch.compile failed, so trajeval counts without it: {error}", stacklevel=2)
-                self.torch_kernel = _counts
-        step = max(1, _EAGER_BLOCK // scores.shape[1])
-        return [
-            torch.stack(_counts(*part)) for part in zip(scores.split(step), targets.split(step), strict=True)
-        ]
-
-
-_fused = _Fused()
+    return np.asarray(tensor.numpy(force=True))
 
 
 class DeviceScores:
@@ -93,7 +56,7 @@ class DeviceScores:
         return _to_numpy(self.tensor)
 
     def _there(self, index: Array) -> Tensor:
-        if not _is_torch(self.tensor):
+        if not is_torch(self.tensor):
             return index
         return sys.modules["torch"].tensor(index, device=self.tensor.device)
 
@@ -109,22 +72,42 @@ class DeviceScores:
     def reshape(self, *shape: int) -> "DeviceScores":
         return DeviceScores(self.tensor.reshape(*shape))
 
-    def count(self, row: Array, column: Array, nan_last: bool) -> tuple[Array, Array, Array]:
-        """One pass for each row's first true location, one for its second, and so on."""
-        turn = np.arange(len(row)) - np.searchsorted(row, row)
-        above, tied = np.zeros((2, len(row)), np.int64)
-        everyone = self._there(np.arange(len(self)))
-        for current in range(int(turn.max(initial=0)) + 1):
-            mine = np.flatnonzero(turn == current)
-            columns = np.zeros(len(self), np.int64)
-            columns[row[mine]] = column[mine]
-            counts = _fused(self.tensor, self.tensor[everyone, self._there(columns)])
-            greater, equal, nans = np.hstack([_to_numpy(part) for part in counts])
-            is_nan = equal == 0  # any other target equals itself
-            above[mine] = np.where(is_nan, self.shape[1] - nans, greater)[row[mine]]
-            tied[mine] = np.where(is_nan, nans, equal)[row[mine]] - 1
-        return above, tied, (nans > 0) & (not nan_last)
+    def count(self, row: Array, column: Array, nan_last: bool) -> tuple[Array, Array]:
+        """For each entry (row, column), rows ascending: the scores above it, and the others equal to it."""
+        slot = np.arange(len(row)) - np.searchsorted(row, row)
+        columns = np.zeros((len(self), slot.max(initial=0) + 1), np.int64)
+        columns[row, slot] = column
+        targets = self.tensor[self._there(np.arange(len(self))[:, None]), self._there(columns)]
+        if columns.shape[1] <= MOST_PASSES:
+            counts = _to_numpy(device_ops.count_by_passes(self.tensor, targets))
+        else:
+            parts = [device_ops.count_by_sorting(self.tensor[rows], targets[rows]) for rows in self._blocks()]
+            counts = np.hstack([_to_numpy(part) for part in parts])
+        if not nan_last:
+            refuse(counts[2, :, 0] > 0, NAN_CAUSE)
+        above, equal, nans = counts[:, row, slot].astype(np.int64)
+        is_nan = equal == 0  # any other target equals itself
+        return np.where(is_nan, self.shape[1] - nans, above), np.where(is_nan, nans, equal) - 1
 
     def top(self, depth: int, nan_last: bool) -> Array:
-        # Both frameworks sort NaN last, and adding zero makes the two zeros one.
-        return _to_numpy((-self.tensor + 0.0).argsort(stable=True)[:, :depth]).astype(np.int64)
+        """The best columns of each row, best first; among equal scores, the lowest column first."""
+        scores = device_ops.without_nan(self.tensor) if nan_last else self.tensor
+        values, columns = map(_to_numpy, device_ops.largest(scores, min(depth + _SPARE, self.shape[1])))
+        values = widened(values)
+        refuse(np.isnan(values[:, 0]), NAN_CAUSE)
+        order = np.lexsort((columns, -values))[:, :depth]
+        best = np.take_along_axis(columns, order, axis=1).astype(np.int64)
+        # A tie that reaches from the cut to the last score selected may have lower columns elsewhere.
+        unsure = np.flatnonzero(values[:, best.shape[1] - 1] == values[:, -1])
+        if len(unsure):
+            best[unsure] = self[unsure]._top_by_sorting(depth)
+        return best
+
+    def _top_by_sorting(self, depth: int) -> Array:
+        return np.vstack(
+            [_to_numpy(device_ops.best_by_sorting(self.tensor[rows], depth)) for rows in self._blocks()]
+        )
+
+    def _blocks(self) -> list[slice]:
+        step = max(1, device_ops.BLOCK // self.shape[1])
+        return [slice(start, start + step) for start in range(0, len(self), step)]
