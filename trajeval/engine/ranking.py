@@ -18,6 +18,7 @@ from trajeval.engine.exclusion import Exclusion
 from trajeval.rankers.candidates import ScoredCandidates
 from trajeval.rankers.columns import ScoreColumns
 from trajeval.rankers.lists import RankedLists
+from trajeval.rankers.matrix import ScoreMatrix
 from trajeval.rankers.predictions import NoPredictions, Predictions
 from trajeval.reading.per_row import Stored
 from trajeval.reading.reading import Reading
@@ -76,6 +77,8 @@ class Ranker:
         with rows.blame(Input.PREDS):
             if excluded is not None:
                 whole, predictions = predictions, predictions.without(excluded)
+            if self.top and isinstance(predictions, ScoreMatrix):
+                predictions = predictions.shortlisted(self.top)
             above, tied, marks = predictions.place(truth, self.depth)
             top = predictions.top(self.top) if self.top else None
             if top is not None and self.places:
