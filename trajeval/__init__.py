@@ -47,7 +47,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name in ("aggregators", "libcity"):
+    if name in ("aggregators", "libcity", "torchmetrics"):
         return import_module(f"trajeval.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'trajeval' has no attribute {name!r}")

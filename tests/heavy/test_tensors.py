@@ -11,6 +11,7 @@ from tests.conftest import close, findings, save
 from tests.test_evaluator import LABELS, OPTIONS, SCORES, USERS, fed
 from tests.test_top_k import awkward_scores, plain_top
 from trajeval import aggregators
+from trajeval.engine.mistakes import TRIED_ROWS
 from trajeval.rankers import device as tensors
 from trajeval.rankers import device_ops
 
@@ -63,8 +64,9 @@ def test_many_true_ids_on_the_device_path(monkeypatch, kind, metrics):
     scores, truth = awkward_scores(np.random.default_rng(3), 12, 300, true_ids=40)
     excluded = np.random.default_rng(4).integers(300, size=(12, 5))
     monkeypatch.setattr(tensors.DeviceScores, "__array__", None)
-    monkeypatch.setattr(device_ops, "BLOCK", 1500)
-    for more in ({}, {"exclude": excluded, "lower_is_better": True}):
+    monkeypatch.setattr(device_ops, "BLOCK", 1800)
+    # JAX compiles each operation for each shape, which takes seconds.
+    for more in [{}] if kind == "jax" else [{}, {"exclude": excluded, "lower_is_better": True}]:
         options = {"metrics": metrics, "topk": [1, 20], "nan": "last", "truth_kind": "ids"} | more
         found, expected = (
             trajeval.score(one, truth, **options) for one in (counted_on(kind, scores), scores)
@@ -96,9 +98,14 @@ def test_forty_true_ids_cost_one_pass(metric, expected):
                 passes.append(function.__name__)
             return function(*args, **kwargs or {})
 
-    scores = counted_on("torch", random.random((8, 500), "f4"))
+    scores, truth = (
+        counted_on("torch", random.random((TRIED_ROWS, 500), "f4")),
+        random.integers(500, size=(TRIED_ROWS, 40)),
+    )
+    evaluator = trajeval.Evaluator(metrics=metric, topk=20, truth_kind="ids")
+    evaluator.update(scores, truth)  # the first rows are also searched for usual mistakes
     with Watch():
-        trajeval.score(scores, random.integers(500, size=(8, 40)), metrics=metric, topk=20, truth_kind="ids")
+        evaluator.update(scores[:8], truth[:8])
     assert passes == expected
 
 

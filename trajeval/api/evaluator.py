@@ -1,7 +1,9 @@
 """Evaluation inside a training loop."""
 
 import os
-from typing import Unpack
+import sys
+from copy import copy
+from typing import Self, Unpack
 
 import numpy as np
 
@@ -176,20 +178,49 @@ class Evaluator:
             else:
                 self._pipeline, self._columns = other._pipeline, other._columns
                 self._feeder, self._exclude = other._feeder, other._exclude
-            copy = State()
-            copy.add(other._state)
-            self._add(copy)
+            state = State()
+            state.add(other._state)
+            self._add(state)
         self._paths += other._paths
         return self
+
+    def gather(self, group: object = None) -> "Evaluator":
+        """A new evaluator with the rows of all processes of `torch.distributed`, each of which must call this.
+
+        `group` is a process group, by default the whole world. Without one, it has this process's rows.
+        """
+        shares: list[Evaluator] = [self]
+        distributed = sys.modules.get("torch.distributed")
+        if distributed and distributed.is_available() and distributed.is_initialized():
+            shares *= distributed.get_world_size(group)
+            distributed.all_gather_object(shares, self, group)
+        return self._merged(shares)
+
+    def _merged(self, shares: list["Evaluator"]) -> "Evaluator":
+        whole = self._without_rows()
+        for share in shares:
+            whole.merge(share)
+        return whole
+
+    def _without_rows(self) -> Self:
+        """One with the same options and reading."""
+        other = copy(self)
+        other._state, other._paths = State(), []
+        return other
+
+    def _require_distinct_keys(self) -> None:
+        if repeated := self._state.repeated_key():
+            with self._options.wording():
+                raise InputError(f"Among the batches, {repeated_key_cause(name_of_key(repeated))}")
 
     def result(self) -> Result:
         """The values so far. Files that the options name, such as `per_row`, are written now."""
         pipeline, options = self._pipeline, self._options
+        if options.repeated == "error":
+            self._require_distinct_keys()
         with options.wording():
             if pipeline is None:
                 raise InputError("There are no rows yet. Add a batch first.")
-            if options.repeated == "error" and (repeated := self._state.repeated_key()):
-                raise InputError(f"Among the batches, {repeated_key_cause(name_of_key(repeated))}")
             self._gates.check_protocol(pipeline.protocol())
             existing = [
                 path for path in self._paths if isinstance(path, str | os.PathLike) and os.path.exists(path)

@@ -1,9 +1,14 @@
 """What `score` and `compare` return."""
 
 import io
+import math
+import re
+from collections.abc import Iterator
 from importlib import import_module
 from typing import IO, TYPE_CHECKING
 
+from trajeval.core.errors import InputError
+from trajeval.metrics import Measure, parse_measures
 from trajeval.render import csv, json, latex, markdown, notebook
 from trajeval.render.grid import Style
 from trajeval.render.pages import page_of
@@ -11,9 +16,26 @@ from trajeval.stats.findings import Findings
 from trajeval.stats.run import Interval, Run, Slice
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
 
 _MOST_SLICES_SHOWN = 100
+
+
+def loggable_name(label: str) -> str:
+    """A name that MLflow, other loggers and torch's modules all accept: Recall_at_5 for Recall@5."""
+    return re.sub(r"[^\w-]", "_", label.replace("@", "_at_"))
+
+
+def _is_spelled(measure: Measure, name: str) -> bool:
+    """A name with no K fits any."""
+    if name.lower() == loggable_name(measure.label).lower():
+        return True
+    try:
+        asked = parse_measures([name], [measure.cut_off or 1])[0]
+    except InputError:
+        return False
+    return (asked.metric.name, asked.k) == (measure.metric.name, measure.k)
 
 
 class Presentable(Findings):
@@ -31,6 +53,10 @@ class Presentable(Findings):
     def to_arrow(self) -> "pa.Table":
         """A `pyarrow.Table` with a row per value, as in the CSV."""
         return import_module("trajeval.render.arrow").render(self)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The same as a `pandas.DataFrame`."""
+        return self.to_arrow().to_pandas()
 
     def to_text(self, format: str = "table", percent: bool = False, digits: int | None = None) -> str:
         """The result as `--format` prints it."""
@@ -72,9 +98,39 @@ class Comparison(Presentable):
 class Result(Presentable):
     """One run: the keys of the JSON as attributes, such as `metrics` and `slices`, and `notes`."""
 
+    per_row: "pa.Table | None" = None  # with `per_row=True`, what a per-row file would hold
+
     @classmethod
     def of(cls, run: Run) -> "Result":
         return cls(runs=[run], protocol=run.protocol, description=run.description, notes=run.notes)
+
+    def __getitem__(self, name: str) -> float | None:
+        """A value by any spelling of its name. K may be left out where there is only one."""
+        if name in self.metrics:
+            return self.metrics[name]
+        found = [measure for measure in self.runs[0].measures if _is_spelled(measure, str(name))]
+        if not found:
+            raise KeyError(f"There is no {name} in this result. It has {', '.join(self.metrics)}.")
+        if len({measure.k for measure in found}) > 1:
+            raise KeyError(f"{name} needs its K. Choose from {', '.join(one.label for one in found)}.")
+        return self.metrics[found[0].label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.metrics)
+
+    def __contains__(self, name: str) -> bool:
+        try:
+            self[name]
+        except KeyError:
+            return False
+        return True
+
+    def loggable(self, prefix: str = "") -> dict[str, float]:
+        """The values for MLflow and other loggers: under names such as Recall_at_5, with NaN for none."""
+        return {
+            prefix + loggable_name(label): math.nan if value is None else value
+            for label, value in self.metrics.items()
+        }
 
     @property
     def metrics(self) -> dict[str, float | None]:

@@ -32,11 +32,12 @@ def run_score(preds: Data, truth: Data | None, options: Options, progress: Progr
 
 
 def per_row_writer(pipeline: Pipeline, outputs: Outputs) -> "PerRowWriter | None":
-    if "--per-row" not in outputs.targets:
+    in_memory = pipeline.reading.options.per_row is True
+    if not in_memory and "--per-row" not in outputs.targets:
         return None
     from trajeval.render.rows import PerRowWriter  # it loads pyarrow
 
-    return PerRowWriter(outputs, pipeline)
+    return PerRowWriter(pipeline, None if in_memory else outputs)
 
 
 def result_of(
@@ -54,6 +55,6 @@ def result_of(
     if writer:
         for ranked in [pipeline.kept_rows(state)] if pipeline.tallies_at_the_end else state.kept:
             writer.add(ranked)
-        writer.close()
+        result.per_row = writer.close()
     conclude(result, gates.options, outputs)
     return result

@@ -1,4 +1,4 @@
-"""Settings that come from a JSON file."""
+"""Settings that come from a file: any from TOML, and a few from JSON such as LibCity's."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from typing import Any
 from trajeval.core.errors import InputError, shown
 from trajeval.options.keywords import OPTIONS, options_of
 from trajeval.options.option import Panel
+from trajeval.options.protocol_file import entries_for, is_toml, options_in
 
 _GATES = [name for name, option in OPTIONS.items() if option.panel is Panel.GATES]
 _SETTINGS = ["metrics", "topk", "ties", *_GATES]
@@ -27,7 +28,9 @@ def read_json(path: str, what: str) -> Any:
 
 
 def configured(config: object, command: str) -> dict[str, object]:
-    """The options that a configuration stands for. It is a dict or its path, and may hold other things."""
+    """The options that a configuration stands for. As JSON or a dict, it may hold other things."""
+    if is_toml(config):
+        return options_in(str(config), command)
     name = "config"
     if isinstance(config, str | os.PathLike):
         name = os.fspath(config)
@@ -44,7 +47,7 @@ def configured(config: object, command: str) -> dict[str, object]:
                 settings[option] = value
         except InputError as error:
             raise InputError(f"{name}: {key}: {error}") from None
-    return settings
+    return {option: value for option, value in settings.items() if option in options_of(command)}
 
 
 def _option_for(key: str, value: object, command: str) -> str | None:
@@ -56,13 +59,13 @@ def _option_for(key: str, value: object, command: str) -> str | None:
         return None
     if value is None or OPTIONS[option].checked(value) is False:
         return None
-    if option not in options_of(command):
+    if option not in options_of(command) and "metrics" in options_of(command):
         raise InputError("only compare has this gate. Run that, or take the gate out of the file.")
     return option
 
 
-def junit_path(path: str) -> str | None:
+def junit_path(path: str, command: str) -> str | None:
     """Where a configuration wants its JUnit file, however faulty its other entries are."""
-    config = read_json(path, "the configuration")
+    config = entries_for(path, command) if is_toml(path) else read_json(path, "the configuration")
     junit = config.get("junit") if isinstance(config, Mapping) else None
     return junit if isinstance(junit, str) else None

@@ -21,6 +21,7 @@ from trajeval.reading import per_row
 from trajeval.render.csv import FORMULA_STARTS, as_text
 
 Written = Array | Ragged | Labels
+Metadata = Mapping[bytes, bytes] | None
 
 _GROUP_BYTES = 1 << 24
 
@@ -48,10 +49,48 @@ def _csv_cells(array: pa.Array) -> pa.Array:
     )
 
 
+def _table(columns: Mapping[str, Written | str], metadata: Metadata) -> pa.Table:
+    """A text is the value of every row."""
+    rows = next(len(column) for column in columns.values() if not isinstance(column, str))
+    arrays = {
+        name: pa.repeat(text_array([column])[0], rows) if isinstance(column, str) else _array(column)
+        for name, column in columns.items()
+    }
+    return pa.table(arrays, metadata=metadata)
+
+
+def _common_schema(schemas: Sequence[pa.Schema], metadata: Metadata) -> pa.Schema:
+    """A column of ids is text as soon as one of them is, which a late row can reveal."""
+    fields = [
+        next((f for f in same if "string" in str(f.type)), same[0]) for same in zip(*schemas, strict=True)
+    ]
+    return pa.schema(fields, metadata)
+
+
+class RowCollector:
+    """Takes columns as `RowWriter` does, and keeps them in memory."""
+
+    def __init__(self, metadata: Metadata) -> None:
+        self.metadata = metadata
+        self._tables: list[pa.Table] = []
+
+    def append(self, columns: Mapping[str, Written | str]) -> None:
+        self._tables.append(_table(columns, self.metadata))
+
+    def close(self) -> pa.Table:
+        schema = _common_schema([table.schema for table in self._tables], self.metadata)
+        # Joining the pieces also copies them, away from the caller's own arrays.
+        whole = pa.concat_tables(table.cast(schema) for table in self._tables)
+        return pa.table([pa.concat_arrays(column.chunks) for column in whole.columns], schema=schema)
+
+    def restart(self) -> None:
+        self._tables = []
+
+
 class RowWriter:
     """Appends columns to one of the outputs."""
 
-    def __init__(self, outputs: Outputs, flag: str, metadata: Mapping[bytes, bytes] | None = None) -> None:
+    def __init__(self, outputs: Outputs, flag: str, metadata: Metadata = None) -> None:
         self.outputs, self.flag, self.metadata = outputs, flag, metadata
         target = outputs.targets.get(flag, "-").lower()
         if not target.endswith((".parquet", ".pq", ".csv")):
@@ -62,13 +101,7 @@ class RowWriter:
         self._waiting: list[pa.Table] = []
 
     def append(self, columns: Mapping[str, Written | str]) -> None:
-        """A text is the value of every row."""
-        rows = next(len(column) for column in columns.values() if not isinstance(column, str))
-        arrays = {
-            name: pa.repeat(text_array([column])[0], rows) if isinstance(column, str) else _array(column)
-            for name, column in columns.items()
-        }
-        self._waiting.append(pa.table(arrays, metadata=self.metadata))
+        self._waiting.append(_table(columns, self.metadata))
         if sum(table.nbytes for table in self._waiting) >= _GROUP_BYTES:
             self._flush()
 
@@ -91,12 +124,8 @@ class RowWriter:
             self._schema = table.schema
 
     def _write_parquet(self, path: str, tables: Sequence[pa.Table]) -> None:
-        # A column of ids is text as soon as one of them is, which a late row can reveal.
         schemas = [*filter(None, [self._schema]), *(table.schema for table in tables)]
-        fields = [
-            next((f for f in same if "string" in str(f.type)), same[0]) for same in zip(*schemas, strict=True)
-        ]
-        schema, earlier = pa.schema(fields, self.metadata), []
+        schema, earlier = _common_schema(schemas, self.metadata), []
         if schema != self._schema:
             if self._writer:
                 self._writer.close()
@@ -124,10 +153,11 @@ class RowWriter:
         self._writer, self._schema, self._waiting = None, None, []
 
 
-class PerRowWriter(RowWriter):
+class PerRowWriter:
     """Each row's key, user and slices, its placements, and its value for each metric that has one."""
 
-    def __init__(self, outputs: Outputs, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, outputs: Outputs | None) -> None:
+        """With no outputs, the rows stay in memory."""
         reading = pipeline.reading
         self.pipeline, self.graded = pipeline, reading.truth.is_graded
         layout = per_row.Stored(
@@ -137,7 +167,8 @@ class PerRowWriter(RowWriter):
             ranked_all=reading.ranks_all,
             has_exclusion=pipeline.ranker.excludes,
         )
-        super().__init__(outputs, "--per-row", per_row.metadata(layout))
+        metadata = per_row.metadata(layout)
+        self.rows = RowWriter(outputs, "--per-row", metadata) if outputs else RowCollector(metadata)
         self.names = [name for name in reading.carried.names if name not in pipeline.bucketed]
         if clash := {per_row.GRADES, *layout.columns} & set(self.names):
             raise InputError(f"--per-row has its own column {min(clash)!r}. Rename the input's.")
@@ -161,4 +192,11 @@ class PerRowWriter(RowWriter):
                 for measure, row in zip(tally.measures, table, strict=True):
                     values[measure] = np.where(column >= 0, row[column], np.nan)
         columns |= {measure.label: values[measure] for measure in self.pipeline.measures if measure in values}
-        self.append(columns)
+        self.rows.append(columns)
+
+    def restart(self) -> None:
+        self.rows.restart()
+
+    def close(self) -> pa.Table | None:
+        """Finish the file, or give the rows that stayed in memory."""
+        return self.rows.close()
