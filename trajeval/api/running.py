@@ -32,9 +32,8 @@ def outputs_for(options: Options, inputs: Iterable[Data | None]) -> Outputs:
             raise InputError(f"{flag(name)} needs a file name; standard output is for the result.")
     if options.html or options.plot:
         report.check_available(options.plot)
-    return Outputs(
-        {flag(name): getattr(options, name) for name in ("output", *_FILES_BESIDE_THE_RESULT)}, inputs
-    )
+    targets = {flag(name): getattr(options, name) for name in ("output", *_FILES_BESIDE_THE_RESULT)}
+    return Outputs({name: path for name, path in targets.items() if path is not True}, inputs)
 
 
 def format_of(options: Options) -> str:

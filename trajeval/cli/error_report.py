@@ -13,7 +13,7 @@ from trajeval.options.spelling import for_shell
 
 
 @contextmanager
-def errors_as_junit(words: Sequence[str]) -> Iterator[None]:
+def errors_as_junit(command: str, words: Sequence[str]) -> Iterator[None]:
     """Report an error that leaves the block. It goes by a command's words, since those may be at fault."""
     try:
         yield
@@ -22,17 +22,17 @@ def errors_as_junit(words: Sequence[str]) -> Iterator[None]:
     except (InputError, OSError, MemoryError, typer.TyperException) as error:
         cause = usage_error(error) if isinstance(error, typer.TyperException) else error
         with suppress(InputError, OSError):  # the first error is the one to tell
-            _write(words, for_shell(str(cause) or repr(cause)))
+            _write(command, words, for_shell(str(cause) or repr(cause)))
         raise
 
 
-def _write(words: Sequence[str], message: str) -> None:
+def _write(command: str, words: Sequence[str], message: str) -> None:
     from trajeval.io.outputs import Outputs
     from trajeval.render.junit import render_error
 
     path, config = _value_of("--junit", words), _value_of("--config", words)
     if path is None and config:
-        path = junit_path(config)
+        path = junit_path(config, command)
     if path and path != "-" and _is_replaceable(os.path.expanduser(path)):
         other_files = [word for word in words if os.path.isfile(word)]
         if path in other_files:

@@ -135,9 +135,9 @@ class GatedCommand(SeveralValuesCommand):
 
     def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
         ctx.meta[_WORDS] = [] if ctx.resilient_parsing else list(args)  # completion writes nothing
-        with errors_as_junit(ctx.meta[_WORDS]):
+        with errors_as_junit(str(self.name), ctx.meta[_WORDS]):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: "Context") -> object:
-        with errors_as_junit(ctx.meta[_WORDS]):
+        with errors_as_junit(str(self.name), ctx.meta[_WORDS]):
             return super().invoke(ctx)

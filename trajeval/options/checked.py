@@ -9,12 +9,13 @@ from trajeval.core.errors import InputError, RowError
 from trajeval.core.similarity import Similarity
 from trajeval.metrics import parse_measures
 from trajeval.options import keywords
-from trajeval.options.columns import Assignment
+from trajeval.options.columns import INPUTS, Assignment
 from trajeval.options.config import configured
 from trajeval.options.data import Data
-from trajeval.options.idle import refuse_idle, refuse_idle_in_baseline
+from trajeval.options.idle import absent_inputs, refuse_idle, refuse_idle_in_baseline
 from trajeval.options.keywords import OPTIONS, options_of
 from trajeval.options.option import flag
+from trajeval.options.protocol_file import columns_in_use, is_toml
 from trajeval.options.spelling import for_python, for_shell
 from trajeval.options.suggesting import did_you_mean
 from trajeval.options.values import Drop, Thresholds, thresholds_of
@@ -95,7 +96,7 @@ class Options:
     output: str | None
     percent: bool
     digits: int | None
-    per_row: str | None
+    per_row: str | bool | None  # True keeps the rows in memory
     html: str | None
     plot: str | None
 
@@ -113,24 +114,43 @@ class Options:
         given = {name: value for name, value in given.items() if value is not None}
         with self.wording():
             from_file = configured(_checked("config", given["config"]), command) if "config" in given else {}
+            if "format" in given or "json" in given:  # two spellings of one choice
+                from_file = {
+                    name: value for name, value in from_file.items() if name not in ("format", "json")
+                }
+            only_in_file = from_file.keys() - given.keys()
             given = from_file | given
             self.given = frozenset(given)
             for name in OPTIONS:
                 setattr(self, name, _checked(name, given.get(name)))
             self.fail_under = _beside(self.fail_under, from_file.get("fail_under"))
             self.fail_over = _beside(self.fail_over, from_file.get("fail_over"))
-            refuse_idle(command, shell, self._given_values())
+            self._narrow_to_inputs(only_in_file)
+            refuse_idle(command, self._serves_several_commands, self._given_values())
             self.ci = self.ci or command == "compare" or "confidence" in given or bool(self.html)
             self.measures = parse_measures(self.metrics, self.topk)
             if not self.measures:
                 raise InputError("There is nothing to compute. Give at least one metric and one K.")
+
+    @property
+    def _serves_several_commands(self) -> bool:
+        """A script's flags may, and a TOML file does, so some of their options may be idle."""
+        return self.shell or is_toml(self.config)
+
+    def _narrow_to_inputs(self, from_file: set[str]) -> None:
+        """A file may describe inputs that only other runs have."""
+        absent = absent_inputs(self.command, self.given)
+        if "columns" in from_file:
+            self.columns = columns_in_use(self.columns, absent)
+        if "header" in from_file and len(self.header) < len(INPUTS):
+            self.header = {name: answer for name, answer in self.header.items() if name not in absent}
 
     def _given_values(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in OPTIONS if name in self.given}
 
     def check_for_baseline(self, kind: str) -> None:
         """Refuse the options that this kind of baseline has no use for."""
-        if not self.shell:
+        if not self._serves_several_commands:
             refuse_idle_in_baseline(kind, self._given_values())
 
     def inheriting(self, settings: Mapping[str, object]) -> "Options":

@@ -1,6 +1,6 @@
 """Options that would do nothing. Each is refused with what it needs, since its user expects an effect."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import TypeAlias, cast
 
 from trajeval.core.errors import InputError
@@ -101,15 +101,20 @@ def _check_something_is_rounded(given: Given) -> None:
         )
 
 
-def _check_addressed_inputs(command: str, given: Given) -> None:
-    """--columns and --header may name only inputs that the run has."""
-    if command == "inspect":  # its one path may be any input
-        return
+def absent_inputs(command: str, given: Container[str]) -> set[str]:
     absent = {name for name in _OPTIONAL_INPUTS if _OPTION_OF_INPUT.get(name, name) not in given}
     if command == "evaluator":  # the columns of update() are its meta, and it takes `exclude` too
         absent -= {"meta", "exclude"}
     if command == "baseline":
         absent.add("preds")
+    return absent
+
+
+def _check_addressed_inputs(command: str, given: Given) -> None:
+    """--columns and --header may name only inputs that the run has."""
+    if command == "inspect":  # its one path may be any input
+        return
+    absent = absent_inputs(command, given)
     assignments = cast(tuple[Assignment, ...], given.get("columns", ()))
     addressed = [("--columns", assignment.input) for assignment in assignments]
     headers = cast(dict[str, bool], given.get("header", {}))

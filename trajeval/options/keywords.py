@@ -54,16 +54,6 @@ class _Metrics(TypedDict, total=False):
             Panel.METRICS,
         ),
     ]
-    config: Annotated[
-        FilePath | Mapping[str, object] | None,
-        Option(
-            "JSON, such as LibCity's, with metrics, topk, evaluate_method, ties and gates.",
-            None,
-            values.CONFIG,
-            Panel.METRICS,
-            is_input=True,
-        ),
-    ]
     locations: Annotated[
         Data | None,
         Option(
@@ -153,8 +143,18 @@ class _Slices(TypedDict, total=False):
 
 
 class _Tables(TypedDict, total=False):
-    """How to read any table, the truth among them."""
+    """How to read any table, the truth among them. Every command has these."""
 
+    config: Annotated[
+        FilePath | Mapping[str, object] | None,
+        Option(
+            "TOML with any options, or JSON such as LibCity's. Flags win over it.",
+            None,
+            values.CONFIG,
+            Panel.COMMON,
+            is_input=True,
+        ),
+    ]
     columns: Annotated[
         Mapping[str, Columns] | str | Iterable[str] | None,
         Option(
@@ -375,7 +375,13 @@ class EvaluatorKeywords(_Scoring, total=False):
     """The options of `Evaluator`."""
 
     per_row: Annotated[
-        FilePath | None, Option("Write each row, as Parquet or CSV.", None, values.PATH, Panel.OUTPUT)
+        FilePath | bool | None,
+        Option(
+            "Write each row, as Parquet or CSV. In Python, True keeps them in the result.",
+            None,
+            values.PATH_OR_SWITCH,
+            Panel.OUTPUT,
+        ),
     ]
 
 

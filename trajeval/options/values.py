@@ -192,6 +192,10 @@ def _path(value: object) -> str:
     return path
 
 
+def _path_or_switch(value: object) -> str | bool | None:
+    return (value or None) if isinstance(value, bool) else _path(value)
+
+
 def _data(value: object) -> object:
     if isinstance(value, Number):
         raise unexpected("a path, an array or a table", value)
@@ -239,6 +243,7 @@ LABELS = Parser(_labels, "LABEL", repeatable=True, numeric=True)
 TEXT = Parser(_text, "TEXT")
 GRADE = Parser(_grade, "GRADE", numeric=True)
 PATH = Parser(_path, "FILE")
+PATH_OR_SWITCH = Parser(_path_or_switch, "FILE")
 DATA = Parser(_data, "FILE")
 DATA_PER_RUN = Parser(_data_per_run, "FILE", repeatable=True)
 IDS = replace(LABELS, metavar="ID...", several=True)
