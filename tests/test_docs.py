@@ -19,7 +19,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-NEEDS_A_FRAMEWORK = re.compile(r"import torch|dask scheduler|from distributed|dask\.distributed")
+NEEDS_A_FRAMEWORK = re.compile(
+    r"import torch|import lightning|dask scheduler|from distributed|dask\.distributed"
+)
 
 
 def pages_with_blocks():
@@ -36,6 +38,7 @@ def test_blocks_run(page, samples):
     environment |= {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "GLOO_SOCKET_IFNAME": "lo",
+        "HF_HUB_OFFLINE": "1",
     }
     for language, code in BLOCK.findall(page.read_text()):
         if named := re.match(r"# (\w+\.py)\n", code):  # a file for a later block to run

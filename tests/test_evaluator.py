@@ -128,8 +128,9 @@ def test_per_row_files_of_two_training_runs_compare():
 
 
 def test_no_framework_is_imported_unasked():
-    program = "import sys, trajeval; trajeval.Evaluator().update([[0.1, 0.9]], [1]); "
-    program += "print({'torch', 'jax', 'pyarrow'} & set(sys.modules))"
+    program = "import sys, trajeval; e = trajeval.Evaluator(); e.update([[0.1, 0.9]], [1]); "
+    program += "e.gather().result().loggable(); dir(trajeval); "
+    program += "print({'torch', 'torchmetrics', 'lightning', 'jax', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
 
 

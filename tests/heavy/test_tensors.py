@@ -53,6 +53,12 @@ def test_the_device_path_on_cpu_tensors(monkeypatch, kind, truths):
     assert steps.metrics == close(trajeval.score(scores, LABELS, **options).metrics)
 
 
+def test_batch_after_batch_on_the_device_path(monkeypatch):
+    monkeypatch.setattr(tensors.DeviceScores, "__array__", None)
+    found = fed(range(150), 32, lambda scores: counted_on("torch", scores), ci=True)
+    assert findings(found.result()) == findings(fed(range(150), 32, ci=True).result())
+
+
 def counted_on(kind, scores):
     tensor = CONVERSIONS[kind](scores)
     return tensors.DeviceScores(tensor.detach() if "torch" in kind else tensor)

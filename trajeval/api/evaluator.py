@@ -3,7 +3,7 @@
 import os
 import sys
 from copy import copy
-from typing import Self, Unpack
+from typing import Self, TypeGuard, Unpack
 
 import numpy as np
 
@@ -13,20 +13,20 @@ from trajeval.api.results import Result
 from trajeval.api.running import outputs_for
 from trajeval.api.score import per_row_writer, result_of
 from trajeval.core import names
-from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError
 from trajeval.core.pool import Pool, lasting_pool
-from trajeval.engine.arrays import ArrayFeeder
+from trajeval.engine.arrays import ArrayFeeder, PlainArray
 from trajeval.engine.local import Job, name_of_key, run
 from trajeval.engine.mistakes import TRIED_ROWS
 from trajeval.engine.pairing import repeated_key_cause
 from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import State
 from trajeval.io.source import Source
+from trajeval.io.table import UNNAMED
 from trajeval.io.values import is_numeric
 from trajeval.judging.gates import Gates
 from trajeval.options import Data, EvaluatorKeywords, Options, documented
-from trajeval.rankers.device import from_tensor, is_tensor
+from trajeval.rankers.device import DeviceScores, from_tensor, is_tensor
 from trajeval.reading.exclude import ExcludeReading
 from trajeval.reading.rows import Input
 
@@ -92,16 +92,14 @@ class Evaluator:
 
     def _as_plain_arrays(
         self, preds: Data, truth: Data | None, columns: dict[str, Data]
-    ) -> list[Array] | None:
+    ) -> list[PlainArray] | None:
         """Numeric arrays like the first batch's skip the readers, which take longer than a small batch."""
         if self._feeder is None or not self._feeder.takes(truth is not None, list(columns)):
             return None
-        arrays = []
+        arrays: list[PlainArray] = []
         for data in (preds, *(() if truth is None else (truth,)), *columns.values()):
             array = from_tensor(data) if is_tensor(data) else data
-            if type(array) is not np.ndarray or not (
-                is_numeric(array) and array.ndim and array.dtype.isnative
-            ):
+            if not _is_plain(array):
                 return None
             arrays.append(array)
         rows = len(arrays[0])
@@ -118,6 +116,8 @@ class Evaluator:
         if self._pipeline and found == self._columns:
             job = Job(self._pipeline, self._pipeline.reading.opened(sources))
         else:
+            bare = {input.value for input, names in found.items() if names == [UNNAMED]}
+            self._context.options = self._options.for_bare_arrays(bare)
             draft = self._context.decide(sources, self._context.items)
             how = self._context.read_exclude(draft, excluded) if excluded else None
             job = self._context.job_of_one(draft, rows_bring_exclusion=bool(how))
@@ -185,9 +185,9 @@ class Evaluator:
         return self
 
     def gather(self, group: object = None) -> "Evaluator":
-        """A new evaluator with the rows of all processes of `torch.distributed`, each of which must call this.
+        """A new evaluator with the rows of every process of `torch.distributed`. Each must call this.
 
-        `group` is a process group, by default the whole world. Without one, it has this process's rows.
+        `group` is a process group, by default the whole world. A lone process gets its own rows.
         """
         shares: list[Evaluator] = [self]
         distributed = sys.modules.get("torch.distributed")
@@ -229,6 +229,12 @@ class Evaluator:
                 return result_of(
                     pipeline, self._state, self._gates, outputs, per_row_writer(pipeline, outputs)
                 )
+
+
+def _is_plain(array: object) -> TypeGuard[PlainArray]:
+    if type(array) is np.ndarray:
+        return is_numeric(array) and array.ndim > 0 and array.dtype.isnative
+    return isinstance(array, DeviceScores)
 
 
 def _require_alike(known: Pipeline, new: Pipeline, newcomer: str, others: str) -> None:

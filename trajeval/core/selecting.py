@@ -34,7 +34,7 @@ def _best_first(keys: Array, row: Array, column: Array, width: int) -> Array:
         return np.asarray(column[np.lexsort((negated(keys), row))])
     # Row, key and column fit one integer, and numpy sorts plain integers ten times as fast.
     integers, _ = comparable(keys, nan_last=True)
-    return np.sort(((row << 32) - integers) * width + column) % width
+    return np.asarray(np.sort(((row << 32) - integers) * width + column) % width)
 
 
 def best_columns(keys: Array, depth: int) -> tuple[Array, Array]:

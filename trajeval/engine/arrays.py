@@ -10,7 +10,10 @@ from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import State
 from trajeval.io.containers.memory import piece_rows
 from trajeval.io.table import UNNAMED, Frame
+from trajeval.rankers.device import DeviceScores
 from trajeval.reading.rows import Input, InputFault, Rows
+
+PlainArray = Array | DeviceScores
 
 
 class ArrayFeeder:
@@ -36,16 +39,18 @@ class ArrayFeeder:
         had_truth, had_columns = Input.TRUTH in self.columns, self.columns.get(Input.META, [])
         return has_truth == had_truth and further_columns == had_columns
 
-    def state_of(self, arrays: list[Array], pool: Pool, look_for_mistakes: bool) -> State:
+    def state_of(self, arrays: list[PlainArray], pool: Pool, look_for_mistakes: bool) -> State:
         """`arrays` are equally long, and in the order of the columns."""
         try:
             return self._in_pieces(arrays, pool, look_for_mistakes)
         except InputFault as fault:
             raise InputError(fault.at(f"{fault.input}, row {fault.row} (counting from 0)")) from None
 
-    def _in_pieces(self, arrays: list[Array], pool: Pool, look_for_mistakes: bool) -> State:
-        rows = len(arrays[0])
-        piece_size = piece_rows(rows, arrays[0].nbytes, self.pipeline.reading.rows_per_chunk)
+    def _in_pieces(self, arrays: list[PlainArray], pool: Pool, look_for_mistakes: bool) -> State:
+        first, rows = arrays[0], len(arrays[0])
+        piece_size = rows  # a device has its own threads
+        if not isinstance(first, DeviceScores):
+            piece_size = piece_rows(rows, first.nbytes, self.pipeline.reading.rows_per_chunk)
         if piece_size >= rows:  # a small batch is quicker without threads
             return self.pipeline.step(self._decoded(arrays, 0), look_for_mistakes=look_for_mistakes)
 
@@ -58,7 +63,7 @@ class ArrayFeeder:
             self.pipeline.merge(total, state)
         return total
 
-    def _decoded(self, arrays: list[Array], start: int) -> Rows:
+    def _decoded(self, arrays: list[PlainArray], start: int) -> Rows:
         """The rows that the arrays hold, numbered from `start`."""
         size, remaining = len(arrays[0]), iter(arrays)
         decoded = []

@@ -9,7 +9,7 @@ from typing import Any
 from trajeval.core.errors import InputError, shown
 from trajeval.options.keywords import OPTIONS, options_of
 from trajeval.options.option import Panel
-from trajeval.options.protocol_file import entries_for, is_toml, options_in
+from trajeval.options.protocol_file import is_toml, junit_in, options_in
 
 _GATES = [name for name, option in OPTIONS.items() if option.panel is Panel.GATES]
 _SETTINGS = ["metrics", "topk", "ties", *_GATES]
@@ -66,6 +66,9 @@ def _option_for(key: str, value: object, command: str) -> str | None:
 
 def junit_path(path: str, command: str) -> str | None:
     """Where a configuration wants its JUnit file, however faulty its other entries are."""
-    config = entries_for(path, command) if is_toml(path) else read_json(path, "the configuration")
-    junit = config.get("junit") if isinstance(config, Mapping) else None
+    if is_toml(path):
+        junit = junit_in(path, command)
+    else:
+        config = read_json(path, "the configuration")
+        junit = config.get("junit") if isinstance(config, Mapping) else None
     return junit if isinstance(junit, str) else None

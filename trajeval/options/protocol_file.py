@@ -7,18 +7,24 @@ from collections.abc import Mapping
 
 from trajeval.core.errors import InputError, shown
 from trajeval.options import values
-from trajeval.options.columns import Assignment
+from trajeval.options.columns import INPUTS, Assignment
 from trajeval.options.keywords import KEYWORDS, OPTIONS, options_of
 from trajeval.options.option import Panel
 from trajeval.options.suggesting import did_you_mean
+
+Table = dict[str, object]
 
 _NAMING_FILES = (values.PATH, values.PATH_OR_SWITCH, values.DATA, values.DATA_PER_RUN)
 _NOT_RELATIVE = re.compile(r"-$|~|[a-z0-9]+://")
 _JUDGING = ("score", "compare", "evaluator")
 _ARGUMENTS = ("preds", "truth", "runs")
-_INPUTS_OF_ROLE = {  # of the roles that no truth has
+_INPUTS_OF_ROLE = {  # of the roles that not every run has an input for
     **{role: {"preds"} for role in ("ranking", "candidates", "score", "rank")},
-    **{role: {"locations", "history"} for role in ("lat", "lon", "point")},
+    **{role: {"truth"} for role in ("label", "grade")},
+    **{role: {"locations"} for role in ("lat", "lon", "point")},
+    "position": {"vocab"},
+    "embedding": {"preds", "items"},
+    "bias": {"items", "bias"},
 }
 
 
@@ -29,18 +35,23 @@ def is_toml(config: object) -> bool:
 def options_in(path: str, command: str) -> dict[str, object]:
     """The options that a command takes from the file. The keys of the other commands are checked too."""
     try:
-        entries = entries_for(path, command)
+        entries = _entries_for(path, command)
         return {name: value for name, value in entries.items() if _is_taken(name, value, command)}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def entries_for(path: str, command: str) -> dict[str, object]:
+def junit_in(path: str, command: str) -> object:
+    """Where the file wants its JUnit file, however faulty its other entries are."""
+    top, sections = _read(path)
+    return _starting_from(os.path.dirname(path), (top | sections.get(command, {})).get("junit"), "junit")
+
+
+def _entries_for(path: str, command: str) -> Table:
     """The top of the file and the command's section, by option, with paths that start from the file."""
-    document = _read(path)
-    sections = {name: document.pop(name) for name in KEYWORDS if isinstance(document.get(name), dict)}
+    top, sections = _read(path)
     own = {name: _by_option(section, name) for name, section in sections.items()}
-    entries = _by_option(document, None) | own.get(command, {})
+    entries = _by_option(top, None) | own.get(command, {})
     folder = os.path.dirname(path)
     return {
         name: _starting_from(folder, value, name) if OPTIONS[name].parser in _NAMING_FILES else value
@@ -48,18 +59,20 @@ def entries_for(path: str, command: str) -> dict[str, object]:
     }
 
 
-def _read(path: str) -> dict[str, object]:
+def _read(path: str) -> tuple[Table, dict[str, Table]]:
+    """The top of the file, and its sections."""
     try:
         with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
-            return tomllib.loads(file.read())
+            top = tomllib.loads(file.read())
     except OSError as error:
         raise InputError(f"cannot read the configuration: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"the configuration must be TOML in UTF-8: {error}.") from None
+    sections = {name: top.pop(name) for name in KEYWORDS if isinstance(top.get(name), dict)}
+    return top, sections
 
 
-def _by_option(table: object, section: str | None) -> dict[str, object]:
-    assert isinstance(table, dict)
+def _by_option(table: Table, section: str | None) -> Table:
     known = [name for name in (options_of(section) if section else OPTIONS) if name != "config"]
     entries: dict[str, object] = {}
     for key, value in table.items():
@@ -115,9 +128,9 @@ def _is_taken(name: str, value: object, command: str) -> bool:
 
 
 def columns_in_use(columns: tuple[Assignment, ...], absent: set[str]) -> tuple[Assignment, ...]:
-    """Without those that are for inputs which a run lacks."""
+    """Without those that are only for these inputs."""
 
     def inputs_of(one: Assignment) -> set[str]:
-        return {one.input} if one.input else _INPUTS_OF_ROLE.get(one.role, {"truth"})
+        return {one.input} if one.input else _INPUTS_OF_ROLE.get(one.role, set(INPUTS))
 
     return tuple(one for one in columns if inputs_of(one) - absent)
