@@ -118,14 +118,14 @@ class Options:
                 from_file = {
                     name: value for name, value in from_file.items() if name not in ("format", "json")
                 }
-            only_in_file = from_file.keys() - given.keys()
+            self._from_file = from_file.keys() - given.keys()
             given = from_file | given
             self.given = frozenset(given)
             for name in OPTIONS:
                 setattr(self, name, _checked(name, given.get(name)))
             self.fail_under = _beside(self.fail_under, from_file.get("fail_under"))
             self.fail_over = _beside(self.fail_over, from_file.get("fail_over"))
-            self._narrow_to_inputs(only_in_file)
+            self._drop_what_describes(absent_inputs(command, given))
             refuse_idle(command, self._serves_several_commands, self._given_values())
             self.ci = self.ci or command == "compare" or "confidence" in given or bool(self.html)
             self.measures = parse_measures(self.metrics, self.topk)
@@ -137,13 +137,22 @@ class Options:
         """A script's flags may, and a TOML file does, so some of their options may be idle."""
         return self.shell or is_toml(self.config)
 
-    def _narrow_to_inputs(self, from_file: set[str]) -> None:
-        """A file may describe inputs that only other runs have."""
-        absent = absent_inputs(self.command, self.given)
-        if "columns" in from_file:
-            self.columns = columns_in_use(self.columns, absent)
-        if "header" in from_file and len(self.header) < len(INPUTS):
-            self.header = {name: answer for name, answer in self.header.items() if name not in absent}
+    def _drop_what_describes(self, inputs: set[str]) -> None:
+        """A file may name the columns of inputs that only other runs have."""
+        if "columns" in self._from_file:
+            self.columns = columns_in_use(self.columns, inputs)
+        if "header" in self._from_file and len(self.header) < len(INPUTS):
+            self.header = {name: answer for name, answer in self.header.items() if name not in inputs}
+        if "pred_column" in self._from_file and "preds" in inputs:
+            self.pred_column = ()
+        if "truth_column" in self._from_file and "truth" in inputs:
+            self.truth_column = ()
+
+    def for_bare_arrays(self, inputs: set[str]) -> "Options":
+        """A copy for a batch in which these inputs have no columns to name."""
+        other = self.replacing()
+        other._drop_what_describes(inputs)
+        return other
 
     def _given_values(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in OPTIONS if name in self.given}
