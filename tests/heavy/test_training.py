@@ -15,17 +15,17 @@ from tests.conftest import ROOT, close
 from tests.test_evaluator import LABELS, SCORES, USERS
 from tests.test_results import recipe
 
+ROWS = 101  # which two processes cannot share evenly
+OPTIONS = {"metrics": ["Recall", "NDCG", "MRR@all", "Coverage", "WeightedF1"], "topk": [1, 2]}
+
 
 def numbers(tensors):
     return {name: value.item() for name, value in tensors.items()}
 
 
 def test_lightning_in_two_processes_gives_the_values_of_one(tmp_path):
-    from tests.heavy import two_processes
-    from tests.heavy.two_processes import OPTIONS, ROWS
-
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(ROOT)}
-    command = [sys.executable, two_processes.__file__, str(tmp_path)]
+    command = [sys.executable, Path(__file__).with_name("two_processes.py"), str(tmp_path)]
     done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
     assert done.returncode == 0, done.stderr
     first, second = (trajeval.score(sign * SCORES[:ROWS], LABELS[:ROWS], **OPTIONS) for sign in (1, -1))

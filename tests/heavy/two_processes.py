@@ -8,11 +8,9 @@ import lightning
 import torch
 
 import trajeval
+from tests.heavy.test_training import OPTIONS, ROWS
 from tests.test_evaluator import LABELS, SCORES
 from trajeval.torchmetrics import RankingMetrics
-
-ROWS = 101
-OPTIONS = {"metrics": ["Recall", "NDCG", "MRR@all", "Coverage", "WeightedF1"], "topk": [1, 2]}
 
 
 class Model(lightning.LightningModule):
