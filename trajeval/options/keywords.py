@@ -151,7 +151,7 @@ class _Tables(TypedDict, total=False):
             "TOML with any options, or JSON such as LibCity's. Flags win over it.",
             None,
             values.CONFIG,
-            Panel.COMMON,
+            Panel.RUNNING,
             is_input=True,
         ),
     ]
