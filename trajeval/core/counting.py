@@ -53,7 +53,7 @@ def _count_one_each(
         keys = half_keys(block, block[own]) if block.itemsize == 2 else None
         if keys is None:
             keys = keys_of(block, nan_last, start)
-        above[rows], equal = masks.count(keys, keys[own], start, in_rows=True)
+        above[rows], equal = masks.count(keys, keys[own], start)
         tied[rows] = equal - 1
     return above, tied
 
@@ -71,49 +71,36 @@ def refuse_nan(keys: Array, start: int) -> None:
 
 
 class Masks:
-    """A reusable comparison mask, padded to whole 64-bit words so that it can be counted as bits."""
+    """Reusable comparison masks, padded to whole 64-bit words so that they can be counted as bits."""
 
     def __init__(self) -> None:
-        self.buffer, self.width = np.zeros((0, 0), bool), 0
+        self.buffer, self.width = np.zeros((0, 2, 0), bool), 0
 
     def count(
-        self, keys: Array, targets: Array, start: int, lows: Array | None = None, in_rows: bool = False
+        self, keys: Array, targets: Array, start: int, lows: Array | None = None
     ) -> tuple[Array, Array]:
-        """Per row, the keys above its target and those equal to it, or with `lows` between the two.
-
-        `in_rows` vouches that each target is one of its row's keys.
-        """
+        """Per row, the keys above its target and those equal to it, or with `lows` between the two."""
         rows, width = keys.shape
         lows = targets if lows is None else lows
         if abs(keys.strides[0]) < abs(keys.strides[1]) or width < 32:
             above, below = _count_down(np.ascontiguousarray(keys.T), lows, targets)
         else:
-            above = _count_across(self._compared(np.greater, keys, targets))
-            lower = self._compared(np.less, keys, lows)
-            # One total is quicker than a count for each row, and shows that there is no tie and no NaN.
-            if in_rows and np.count_nonzero(lower) + above.sum() == rows * (width - 1):
-                return above, np.ones(rows, np.int64)
-            below = _count_across(lower)
+            if len(self.buffer) < rows or self.width != width:
+                self.buffer, self.width = np.empty((rows, 2, -(-width // 64) * 64), bool), width
+                self.buffer[:, :, width:] = False
+            masks = self.buffer[:rows]
+            np.greater(keys, targets[:, None], out=masks[:, 0, :width])
+            np.less(keys, lows[:, None], out=masks[:, 1, :width])
+            words = np.bitwise_count(np.packbits(masks).view(np.uint64)).reshape(2 * rows, -1)
+            if width <= 512:  # numpy sums long rows fast, and short ones slowly
+                counts = words.T.astype(np.int16, order="C").sum(axis=0, dtype=np.int16)
+            else:
+                counts = np.add.reduce(words, 1, np.int32)
+            above, below = counts[::2], counts[1::2]
         equal = width - above - below  # a NaN is neither above nor below, so it hides among these
         if equal.max() > 1 or width == 1:
             refuse_nan(keys, start)
         return above, equal
-
-    def _compared(self, compare: np.ufunc, keys: Array, targets: Array) -> Array:
-        rows, width = keys.shape
-        if len(self.buffer) < rows or self.width != width:
-            self.buffer, self.width = np.empty((rows, -(-width // 64) * 64), bool), width
-            self.buffer[:, width:] = False
-        compare(keys, targets[:, None], out=self.buffer[:rows, :width])
-        return self.buffer[:rows]
-
-
-def _count_across(mask: Array) -> Array:
-    rows, width = mask.shape
-    words = np.bitwise_count(np.packbits(mask).view(np.uint64)).reshape(rows, width // 64)
-    if width <= 512:  # numpy sums long rows fast, and short ones slowly
-        return np.asarray(words.T.astype(np.int16, order="C").sum(axis=0, dtype=np.int16))
-    return np.asarray(np.add.reduce(words, 1, np.int32))
 
 
 def _count_down(columns: Array, lows: Array, targets: Array) -> tuple[Array, Array]:
