@@ -1,7 +1,8 @@
 """A slow, plain reference: rank in every order that the ties allow, and apply the textbook formulas."""
 
+from collections import Counter
 from itertools import groupby, permutations, product
-from math import inf, isnan, log2
+from math import asin, cos, inf, isnan, log2, radians, sin, sqrt
 from statistics import fmean
 
 ROW_METRICS = ["Precision", "Recall", "MRR", "MAP", "NDCG", "Acc", "MAP_trec", "NDCG_trec"]
@@ -16,6 +17,8 @@ def as_grades(truth):
 def list_value(metric, ranking, truth, k):
     grades = as_grades(truth)
     k = inf if k == "all" else k
+    if metric == "AUC":
+        return auc(ranking, grades)
     hits = [
         (rank, grades[item])
         for rank, item in enumerate(ranking, 1)
@@ -39,7 +42,20 @@ def list_value(metric, ranking, truth, k):
         "NDCG": ndcg(lambda grade: 2**grade - 1),
         "NDCG_trec": ndcg(lambda grade: grade),
         "Acc": 1.0,
+        "RPrecision": sum(rank <= len(grades) for rank, _ in hits) / len(grades),
     }[metric]
+
+
+def auc(ranking, true):
+    """A true id that is not ranked loses to all others. With no others, a ranked one wins."""
+    others = [item for item in ranking if item not in true]
+    wins = [
+        fmean([ranking.index(item) < ranking.index(other) for other in others] or [1])
+        if item in ranking
+        else 0
+        for item in true
+    ]
+    return fmean(wins or [0])
 
 
 def orders(scores):
@@ -72,3 +88,27 @@ def means(rows, truths, topk, value=row_value, **options):
             precision, recall = found[f"Precision@{k}"], found[f"Recall@{k}"]
             found[f"F1@{k}"] = 2 * precision * recall / (precision + recall) if recall else 0.0
     return found
+
+
+def gini(tops, locations):
+    """The mean absolute difference between two locations' counts, over twice their mean."""
+    counts = [sum(location in top for top in tops) for location in locations]
+    return fmean(abs(one - other) for one in counts for other in counts) / (2 * fmean(counts))
+
+
+def metres(start, end):
+    """The haversine formula, for (lat, lon) in degrees."""
+    (lat1, lon1), (lat2, lon2) = map(radians, start), map(radians, end)
+    half = sin((lat2 - lat1) / 2) ** 2 + cos(lat1) * cos(lat2) * sin((lon2 - lon1) / 2) ** 2
+    return 2 * 6_371_008.8 * asin(sqrt(half))
+
+
+def revisit(top, user, visits):
+    """`visits` are the (user, location) pairs that came before the row."""
+    return fmean((user, location) in visits for location in set(top))
+
+
+def novelty(top, visits):
+    counts = Counter(location for _, location in visits)
+    total = sum(count + 1 for count in counts.values())
+    return fmean(-log2((counts[location] + 1) / total) for location in set(top))

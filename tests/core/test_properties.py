@@ -150,14 +150,16 @@ def test_results_are_byte_identical_for_any_workers(cli):
 def test_every_metric_prefers_the_right_answer_and_keeps_its_range(metric):
     name = metric.name.replace("<N>", "50")
     places = {"id": [0, 1, 2], "lat": [0.0, 1.0, 2.0], "lon": [0.0] * 3}
+    truth = {"label": [0, 1, 2], "user_id": [0, 1, 2]}
+    history = {"user_id": [0, 1, 2], "location_id": [1, 0, 0]}  # the wrong answers are the familiar ones
     right, wrong = (
-        next(
-            iter(trajeval.score(np.eye(3)[order], [0, 1, 2], metrics=name, locations=places).metrics.values())
-        )
+        trajeval.score(np.eye(3)[order], truth, metrics=name, locations=places, history=history)
         for order in ([0, 1, 2], [1, 0, 0])
     )
-    assert right == (1 if metric.is_share else 0)
-    assert (0 <= wrong < right) if metric.higher_is_better else wrong > right
+    (right,), (wrong,) = right.metrics.values(), wrong.metrics.values()
+    low, high = metric.range
+    assert right == (high if metric.higher_is_better else low) or name == "Novelty"
+    assert (low <= wrong < right) if metric.higher_is_better else (right < wrong <= high)
 
 
 @pytest.mark.parametrize("spread", [10, 10**6, 2**62])

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trajeval.core.arrays import Array, concat
-from trajeval.core.ids import NULL, Labels, combine, group
+from trajeval.core.arrays import Array, Ragged, concat, offsets_of
+from trajeval.core.ids import NULL, Index, Labels, combine, group
 from trajeval.core.ranked import ColumnName
 
 Keys = Mapping[ColumnName, Labels]
 
-_MERGE_FROM_CELLS = 100_000
-_CELLS_PER_PART = 256  # what a waiting part costs beyond its own cells
+_MERGE_FROM_NUMBERS = 400_000
+_NUMBERS_PER_PART = 1024  # what a waiting part costs beyond its own numbers
 
 
 def chosen(keys: Keys, names: Iterable[ColumnName]) -> dict[ColumnName, Labels]:
@@ -73,6 +73,20 @@ class Cells(NamedTuple):
         return Cells(groups.keys, groups.sizes, sums, groups.sum(deviations**2))
 
     @staticmethod
+    def counting(keys: Keys, name: ColumnName, lists: Ragged) -> "Cells":
+        """How often each code is in the lists, by the keys of their rows. `name` is the key for the codes."""
+        codes, counts = _occurrences(lists.values)
+        found: dict[ColumnName, Labels] = {}
+        if keys:
+            groups, radix = Groups(keys, len(lists)), max(len(codes), 1)
+            pairs, counts = _occurrences(
+                lists.spread(groups.index()) * radix + Index(codes).find(lists.values)
+            )
+            found = {column: key[pairs // radix] for column, key in groups.keys.items()}
+            codes = codes[pairs % radix]
+        return Cells(found | {name: Labels(codes)}, counts, np.zeros((0, len(counts))))
+
+    @staticmethod
     def joined(parts: Sequence["Cells"]) -> "Cells":
         """The cells of all parts, one after another, with the keys of the first."""
         keys = {name: concat([part.keys[name] for part in parts]) for name in parts[0].keys}
@@ -104,6 +118,11 @@ class Cells(NamedTuple):
         shift = self.sums / self.rows - (sums / rows)[:, groups.index()]
         return Cells(groups.keys, rows, sums, groups.sum(self.scatter + self.rows * shift**2))
 
+    def sorted_within(self, names: Iterable[ColumnName], values: Array) -> tuple[Groups, Ragged]:
+        """The groups of cells that share these keys, and the positions of their cells by rising value."""
+        groups = Groups(chosen(self.keys, names), len(self.rows))
+        return groups, Ragged(np.lexsort((values, groups.index())), offsets_of(groups.sizes))
+
     def shifted(self, name: str, offset: int) -> "Cells":
         """The same cells, with `offset` added to a key of numbers."""
         if name not in self.keys:
@@ -112,9 +131,22 @@ class Cells(NamedTuple):
         return self._replace(keys={**self.keys, name: Labels(np.where(codes == NULL, NULL, codes + offset))})
 
 
+def _occurrences(codes: Array) -> tuple[Array, Array]:
+    """The distinct codes, and how often each occurs. Small ones need no sort."""
+    if len(codes) and codes.min() >= 0 and codes.max() < 4 * len(codes):
+        counts = np.bincount(codes)
+        distinct = np.flatnonzero(counts)
+        return distinct, counts[distinct]
+    return np.unique(codes, return_counts=True)
+
+
+def _numbers_in(cells: Cells) -> int:
+    return len(cells.rows) * (1 + len(cells.keys) + len(cells.sums))
+
+
 def gathered(parts: list[Cells]) -> list[Cells]:
     """The same sums. Parts wait until merging them is worth a pass over the first, which is the largest."""
-    waiting = sum(len(part.rows) + _CELLS_PER_PART for part in parts[1:])
-    if parts and waiting > len(parts[0].rows) + _MERGE_FROM_CELLS:
+    waiting = sum(_numbers_in(part) + _NUMBERS_PER_PART for part in parts[1:])
+    if parts and waiting > _numbers_in(parts[0]) + _MERGE_FROM_NUMBERS:
         return [Cells.merge(parts)]
     return parts

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, lazy, offsets_of, spans
+from trajeval.core.arrays import Array, Ragged, lazy
 from trajeval.core.ids import Index, combine, is_padding, mix
 
 EARTH_RADIUS_M = 6_371_008.8  # the mean radius
+_PAIRS_AT_ONCE = 1 << 15  # so that their arrays stay in cache
 
 
 def on_sphere(lat: Array, lon: Array) -> tuple[Array, Array, Array]:
@@ -18,8 +19,16 @@ def on_sphere(lat: Array, lon: Array) -> tuple[Array, Array, Array]:
 
 def metres_between(starts: Iterable[Array], ends: Iterable[Array]) -> Array:
     """Great-circle distances between points on the unit sphere, each given as its three axes."""
-    chord = np.sqrt(sum((start - end) ** 2 for start, end in zip(starts, ends, strict=True)))
-    return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chord / 2, 1)))
+    return _arc_metres(_squared_chords(starts, ends))
+
+
+def _squared_chords(starts: Iterable[Array], ends: Iterable[Array]) -> Array:
+    x, y, z = ((start - end) ** 2 for start, end in zip(starts, ends, strict=True))
+    return np.asarray(x + y + z)
+
+
+def _arc_metres(squared_chords: Array) -> Array:
+    return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.minimum(np.sqrt(squared_chords) / 2, 1)))
 
 
 class Places:
@@ -48,14 +57,27 @@ class Places:
 
         A predicted id with no coordinates is near to nothing.
         """
-        end = self.index.find(predicted.values)
-        is_placed = (end >= 0) & ~is_padding(predicted.values)
-        predicted, end = predicted.filter(is_placed), end[is_placed]
-        truth = truth.filter(~is_padding(truth.values))
-        start = self.index.find(truth.values)
-        each = truth.spread(predicted.lengths)
-        metres = self.metres(np.repeat(start, each), end[spans(truth.spread(predicted.offsets[:-1]), each)])
-        pairs = truth.lengths * predicted.lengths
-        nearest = np.full(len(truth), np.inf)
-        nearest[pairs > 0] = np.minimum.reduceat(metres, offsets_of(pairs)[:-1][pairs > 0])
-        return nearest
+        starts, ends = self._positions(truth), self._positions(predicted)
+        shortest = np.full(len(truth), np.inf)  # squared chords, which order as their arcs do
+        for rows, flat in ends.blocks():
+            some = starts[rows]
+            np.minimum.at(shortest, some.spread(rows), self._shortest_chords(some, ends.values[flat]))
+        return np.where(np.isfinite(shortest), _arc_metres(shortest), np.inf)
+
+    def _positions(self, ids: Ragged) -> Ragged:
+        """Where the ids that have coordinates are in the index."""
+        found = ids.holding(self.index.find(ids.values))
+        is_placed = (found.values >= 0) & ~is_padding(ids.values)
+        return found if is_placed.all() else found.filter(is_placed)
+
+    def _shortest_chords(self, starts: Ragged, ends: Array) -> Array:
+        """Along `starts`, the least squared chord to the ends in the same row of that matrix."""
+        row, shortest = starts.row_index(), np.empty(len(starts.values))
+        end_axes = [axis[ends] for axis in self._axes]
+        step = max(1, _PAIRS_AT_ONCE // ends.shape[1])
+        for first in range(0, len(row), step):
+            some = slice(first, first + step)
+            here = (axis[starts.values[some], None] for axis in self._axes)
+            there = (axis.take(row[some], axis=0) for axis in end_axes)
+            shortest[some] = _squared_chords(here, there).min(axis=1)
+        return shortest

@@ -77,12 +77,15 @@ class StandIns(NamedTuple):
 class Placements:
     """The true locations that can rank within `depth`, ordered by row and rank, under one tie rule.
 
-    Per row, `size` is its number of true locations. Per true location, `row` is its row, `above` the
-    candidates that beat it, `span` the size of its tie and `grade` its grade.
+    Per row, `size` is its number of true locations, and `candidates` how many locations it ranks, if a metric
+    needs that. Per true location, `row` is its row, `above` the candidates that beat it, `span` the size of
+    its tie and `grade` its grade.
     """
 
-    def __init__(self, truth: Truth, above: Array, tied: Array, depth: int, ties: str) -> None:
-        self.truth = truth
+    def __init__(
+        self, truth: Truth, above: Array, tied: Array, depth: int, ties: str, candidates: Array | int = 0
+    ) -> None:
+        self.truth, self.candidates = truth, candidates
         self.rows = len(truth.ids)
         self.size = truth.ids.lengths
         near = np.flatnonzero((above >= 0) & (above < depth))
@@ -124,8 +127,8 @@ class Placements:
         ascending = self.truth.ids.holding(-self.truth.all_grades()).sorted()
         return ascending.holding(-ascending.values)
 
-    def within(self, k: int) -> Array:
-        """How many ranks of each tie lie within the cut-off."""
+    def within(self, k: int | Array) -> Array:
+        """How many ranks of each tie lie within the cut-off, which may be one for each true location."""
         return np.asarray(np.minimum(np.maximum(k - self.above, 0), self.span))
 
     def weight_of_hit(self, k: int, weight: Weight) -> Array:

@@ -10,7 +10,7 @@ from trajeval.core.ranked import Count
 from trajeval.engine.census import Census
 from trajeval.engine.mistakes import likely_mistake
 from trajeval.engine.state import State
-from trajeval.metrics import Measure
+from trajeval.metrics import Measure, measure_of
 from trajeval.reading.draft import Topic
 from trajeval.reading.reading import Reading
 from trajeval.reading.rows import Input
@@ -83,6 +83,7 @@ def early_rank(reading: Reading, depth: int) -> int:
 def hints(reading: Reading, state: State, measures: list[Measure]) -> list[str]:
     depth = max(measure.k for measure in measures)
     notes = [_against_chance(reading, state, depth), _cut_off_beyond(reading, state, measures)]
+    notes += [*_on_the_default_k(reading), *_on_trec_files(reading, measures)]
     if reading.options.label_base and reading.layout.has_ids and not reading.layout.score_columns:
         notes.append("--label-base numbers score columns. The ids in lists are taken as they are.")
     if excluded := state.counts[Count.EXCLUDED_TRUTH]:
@@ -99,6 +100,33 @@ def hints(reading: Reading, state: State, measures: list[Measure]) -> list[str]:
     if cut is not None and depth > cut:
         notes.append(f"This baseline was cut at `--depth {cut}`, so its values at a larger K are too low.")
     return [note for note in notes if note]
+
+
+def _on_the_default_k(reading: Reading) -> list[str]:
+    """Most papers and tools take MRR and MAP over the whole ranking."""
+    options = reading.options
+    unpinned = (
+        [] if "topk" in options.given else [measure_of(name) for name in options.metrics if "@" not in name]
+    )
+    return [
+        f"With no K given, {one.name} is {one.label}, which judges only the top prediction. For the whole "
+        f"ranking ask for {one.name}@all."
+        for one in dict.fromkeys(unpinned)
+        if one.k == 1 and not one.name_gives_k and one.metric.name in ("MRR", "MAP", "MAP_trec")
+    ]
+
+
+def _on_trec_files(reading: Reading, measures: list[Measure]) -> list[str]:
+    if not reading.verbatim_keys:  # only TREC files have such keys
+        return []
+    notes = []
+    if any(measure.metric.name == "NDCG" for measure in measures):
+        notes.append("NDCG has the gain 2^grade - 1. For trec_eval's, the grade itself, ask for NDCG_trec.")
+    if any(measure.metric.name == "MAP" and measure.k != ALL for measure in measures):
+        notes.append(
+            "MAP divides by min(K, true locations). For trec_eval's, over all of them, ask for MAP_trec."
+        )
+    return notes
 
 
 def _against_chance(reading: Reading, state: State, depth: int) -> str | None:

@@ -20,13 +20,17 @@ class Need(Enum):
     PREDICTED_IDS = auto()
     COORDINATES = auto()
     ALL_LOCATIONS = auto()
+    ALL_SCORES = auto()  # of every location, in every row
     ONE_LABEL = auto()
+    OWN_VISITS = auto()  # the history of each row's user
+    ALL_VISITS = auto()  # the history, whoever made the visits
 
 
 class CutOff(Enum):
     ANY = auto()
     FINITE = auto()  # there is no @all
-    NONE = auto()  # it judges the top prediction
+    FIRST_RANK = auto()  # there is no K: it judges the top prediction
+    EVERY_RANK = auto()  # there is no K: any rank may matter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +48,13 @@ class Metric:
     ignores_order: bool = False  # only which locations are in the top K matters
     uses_gains: bool = False  # so that, as in trec_eval, `min_grade` takes no grade from it
     is_added: bool = False  # by a user
+    left_out: str = ""  # says which rows have no value, if some can lack one
 
     is_mean: ClassVar[bool] = False  # a mean of row values has intervals and tests
+
+    @property
+    def has_k(self) -> bool:
+        return self.cut_off in (CutOff.ANY, CutOff.FINITE)
 
     @property
     def is_share(self) -> bool:
@@ -83,7 +92,7 @@ class TopMetric(Metric):
     row_values: Callable[[Top], Array]
     cut_off: CutOff = CutOff.FINITE
     needs: frozenset[Need] = frozenset({Need.PREDICTED_IDS})
-    left_out: str = "with no value"  # says which rows those are
+    left_out: str = "with no value"
     is_mean: ClassVar[bool] = True
 
 
@@ -113,21 +122,24 @@ class CombinedMetric(Metric):
 
 @dataclass(frozen=True)
 class Measure:
-    """A metric under the name it was asked for, at one cut-off."""
+    """A metric under the name it was asked for, at one cut-off. No rank beyond `k` changes its value."""
 
     name: str
     k: int
     metric: Metric = field(compare=False, repr=False)
+    name_gives_k: bool = False  # as in P_5, which is its whole label
 
     @property
     def cut_off(self) -> str:
-        if self.metric.cut_off is CutOff.NONE:
+        if not self.metric.has_k:
             return ""
         return "all" if self.k == ALL else str(self.k)
 
     @property
     def label(self) -> str:
-        return f"{self.name}@{self.cut_off}" if self.cut_off else self.name
+        if self.name_gives_k or not self.cut_off:
+            return self.name
+        return f"{self.name}@{self.cut_off}"
 
     def parts(self) -> list["Measure"]:
         """The measures that are tallied for this one."""

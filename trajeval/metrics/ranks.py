@@ -6,10 +6,10 @@ import numpy as np
 
 from trajeval.core.arrays import Array
 from trajeval.core.placements import Placements, discount, reciprocal, sum_over_ranks
-from trajeval.metrics.metric import CombinedMetric, CutOff, PlacementMetric
+from trajeval.metrics.metric import CombinedMetric, CutOff, Need, PlacementMetric
 
 
-def _hits(placed: Placements, k: int) -> Array:
+def _hits(placed: Placements, k: int | Array) -> Array:
     return placed.within(k) / placed.span
 
 
@@ -19,6 +19,18 @@ def _precision(placed: Placements, k: int) -> Array:
 
 def _recall(placed: Placements, k: int) -> Array:
     return placed.per_row(_hits(placed, k), placed.size)
+
+
+def _r_precision(placed: Placements, k: int) -> Array:
+    return placed.per_row(_hits(placed, placed.size[placed.row]), placed.size)
+
+
+def _auc(placed: Placements, k: int) -> Array:
+    """A true location that is not ranked loses all its pairs, and one with no others to beat wins."""
+    ranked = np.bincount(placed.row, minlength=placed.rows)
+    others = (placed.candidates - ranked)[placed.row]
+    lost = (placed.above - placed.earlier) + (placed.span - placed.peers) / 2
+    return placed.per_row(1 - lost / np.maximum(others, 1), placed.size)
 
 
 def _harmonic_mean(precision: Array, recall: Array) -> Array:
@@ -77,6 +89,7 @@ PRECISION = PlacementMetric(
     name="Precision",
     definition="hits / K, also when fewer than K locations exist",
     agrees_with="LibCity, Noether",
+    aliases=("P",),
     row_values=_precision,
     ignores_order=True,
     cut_off=CutOff.FINITE,
@@ -85,6 +98,7 @@ RECALL = PlacementMetric(
     name="Recall",
     definition="hits / true locations",
     agrees_with="LibCity, trec_eval",
+    aliases=("R",),
     row_values=_recall,
     ignores_order=True,
 )
@@ -123,7 +137,7 @@ METRICS = (
         name="Acc",
         definition="1 if there is any hit",
         agrees_with="mobility papers",
-        aliases=("Accuracy", "Hit", "HR", "HitRate"),
+        aliases=("Accuracy", "Hit", "HR", "HitRate", "hit_rate", "Success"),
         row_values=_any_hit,
         ignores_order=True,
     ),
@@ -131,13 +145,31 @@ METRICS = (
         name="MAP_trec",
         definition="MAP over all true locations, not min(K, true locations)",
         agrees_with="trec_eval, ranx",
+        aliases=("map_cut",),
         row_values=_average_precision_trec,
     ),
     PlacementMetric(
         name="NDCG_trec",
         definition="NDCG with the grade itself as gain",
         agrees_with="trec_eval, ranx",
+        aliases=("ndcg_cut",),
         row_values=_ndcg_trec,
         uses_gains=True,
+    ),
+    PlacementMetric(
+        name="RPrecision",
+        definition="Precision at K = the number of true locations; no K",
+        agrees_with="trec_eval, ranx",
+        aliases=("Rprec", "R-Precision"),
+        row_values=_r_precision,
+        cut_off=CutOff.EVERY_RANK,
+    ),
+    PlacementMetric(
+        name="AUC",
+        definition="share of (true, other) pairs in the right order, a tie counting half; no K",
+        agrees_with="scikit-learn",
+        row_values=_auc,
+        cut_off=CutOff.EVERY_RANK,
+        needs=frozenset({Need.ALL_SCORES}),
     ),
 )

@@ -12,7 +12,7 @@ from typing import TypeVar
 from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, shown
 from trajeval.core.placements import ALL, Placements
-from trajeval.metrics import distance, pooled, ranks
+from trajeval.metrics import distance, familiarity, pooled, ranks
 from trajeval.metrics.metric import CutOff, Measure, Metric, PlacementMetric, TopMetric
 from trajeval.metrics.top import Top
 
@@ -23,7 +23,14 @@ OfPlacements = TypeVar("OfPlacements", bound=Callable[[Placements, int], Array])
 Function = TypeVar("Function", bound=Callable[..., Array])
 OfTop = TypeVar("OfTop", bound=Callable[[Top], Array])
 
-BUILT_IN: tuple[Metric, ...] = (*ranks.METRICS, *pooled.METRICS, distance.DISTANCE, distance.WITHIN)
+BUILT_IN: tuple[Metric, ...] = (
+    *ranks.METRICS,
+    *pooled.METRICS,
+    *familiarity.METRICS,
+    distance.DISTANCE,
+    distance.MEDIAN_DISTANCE,
+    distance.WITHIN,
+)
 _added: dict[str, Metric] = {}
 
 
@@ -32,6 +39,14 @@ def _spellings(metrics: Iterable[Metric]) -> dict[str, tuple[str, Metric]]:
 
 
 _BUILT_IN_NAMES = _spellings(metric for metric in BUILT_IN if metric is not distance.WITHIN)
+# Names from ir_measures and trec_eval, where they have no cut-off unless one is pinned.
+UNCUT_NAMES = {"RR": "MRR", "recip_rank": "MRR", "AP": "MAP_trec"}
+_BUILT_IN_NAMES |= {
+    name.lower(): (name, _BUILT_IN_NAMES[ours.lower()][1]) for name, ours in UNCUT_NAMES.items()
+}
+# trec_eval writes the cut-off into these names: P.5 on its command line, and P_5 in its output.
+_TREC_NAMES = {name.lower(): name for name in ("P", "recall", "success", "map_cut", "ndcg_cut")}
+_TREC_MEASURE = re.compile(rf"({'|'.join(_TREC_NAMES)})[._]([0-9]+)", re.IGNORECASE | re.ASCII)
 
 
 def register(metric: Metric) -> None:
@@ -40,7 +55,8 @@ def register(metric: Metric) -> None:
         raise InputError(
             f"A metric's name is a letter and then letters, digits, _ or -, not {metric.name!r}."
         )
-    if metric.name.lower() in _BUILT_IN_NAMES or distance.within_named(metric.name):
+    is_patterned = distance.within_named(metric.name) or _TREC_MEASURE.fullmatch(metric.name)
+    if metric.name.lower() in _BUILT_IN_NAMES or is_patterned:
         raise InputError(f"{metric.name} is a built-in metric. Choose another name.")
     if not metric.limits[0] < metric.limits[1]:
         raise InputError(f"The limits of {metric.name} must be (lowest, highest), not {metric.limits}.")
@@ -109,6 +125,11 @@ def all_metrics() -> list[Metric]:
     return [*BUILT_IN, *_added.values()]
 
 
+def all_names() -> list[str]:
+    """Every spelling of a metric, without its K."""
+    return [*(name for metric in all_metrics() for name in (metric.name, *metric.aliases)), *UNCUT_NAMES]
+
+
 def _look_up(asked: str) -> tuple[str, Metric]:
     """A metric, and the usual spelling of the name that asked for it."""
     key = asked.strip().lower()
@@ -139,20 +160,29 @@ def parse_k(value: object) -> int:
 
 def parse_measures(names: Iterable[str], topk: Iterable[int | str] = (1,)) -> list[Measure]:
     """Each metric at each K, unless it pins its own as in `NDCG@20`."""
-    measures = []
-    for text in names:
-        asked, at, pinned = text.partition("@")
-        name, metric = _look_up(asked)
-        if metric.cut_off is CutOff.NONE:
-            if at:
-                raise InputError(f"{name} judges the top prediction and has no K. Ask for {name} alone.")
-            cuts = [1]
-        else:
-            cuts = sorted(map(parse_k, [pinned] if at else topk))
-        if metric.cut_off is CutOff.FINITE and ALL in cuts:
-            raise InputError(f"{name} needs a cut-off, so it has no @all. Pin one, as in {name}@10.")
-        measures += [Measure(name, k, metric) for k in cuts]
-    return list(dict.fromkeys(measures))
+    return list(dict.fromkeys(measure for text in names for measure in _measures(text, topk)))
+
+
+def _measures(text: str, topk: Iterable[int | str]) -> list[Measure]:
+    asked, at, pinned = text.partition("@")
+    if trec := _TREC_MEASURE.fullmatch(asked.strip()):
+        stem, k = _TREC_NAMES[trec[1].lower()], parse_k(trec[2])
+        if at:
+            raise InputError(f"{stem}_{k} has its K in its name. Ask for {stem}_{k} alone.")
+        return [Measure(f"{stem}_{k}", k, _look_up(stem)[1], name_gives_k=True)]
+    name, metric = _look_up(asked)
+    if not metric.has_k:
+        is_of_the_first = metric.cut_off is CutOff.FIRST_RANK
+        if at:
+            judged = "the top prediction" if is_of_the_first else "the whole ranking"
+            raise InputError(f"{name} judges {judged} and has no K. Ask for {name} alone.")
+        return [Measure(name, 1 if is_of_the_first else ALL, metric)]
+    if name in UNCUT_NAMES and not at:
+        return [Measure(name, ALL, metric, name_gives_k=True)]
+    cuts = sorted(map(parse_k, [pinned] if at else topk))
+    if metric.cut_off is CutOff.FINITE and ALL in cuts:
+        raise InputError(f"{name} needs a cut-off, so it has no @all. Pin one, as in {name}@10.")
+    return [Measure(name, k, metric) for k in cuts]
 
 
 def measure_of(label: str) -> Measure:

@@ -1,13 +1,13 @@
 """Tallies turn ranked rows into cells, which merge. Each serves one or more measures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged
+from trajeval.core.arrays import Array, Ragged, offsets_of
 from trajeval.core.cells import Cells, Keys, chosen
 from trajeval.core.counting import UNRANKED
 from trajeval.core.errors import InputError
@@ -16,10 +16,11 @@ from trajeval.core.placements import Placements, StandIns
 from trajeval.core.ranked import ColumnName, Own, Ranked
 from trajeval.core.sampling import distinct_cases, expected_values
 from trajeval.core.truth import Truth
-from trajeval.metrics.metric import Measure, PlacementMetric, PooledMetric, TopMetric
+from trajeval.metrics.metric import Measure, Need, PlacementMetric, PooledMetric, TopMetric
 from trajeval.metrics.top import Catalogue, Top
 
 _ROUNDING = 1e-6  # enough for a metric that computes in float32
+NUMBERS_AT_ONCE = 1 << 19  # true ids, predicted ids and row values
 
 
 class Grouping(NamedTuple):
@@ -75,13 +76,13 @@ class Evidence:
         if min_grade is not None and not (kept := ranked.truth.all_grades() >= min_grade).all():
             truth = ranked.truth.filter(kept)
             self.ranked = replace(ranked, truth=truth, above=ranked.above[kept], tied=ranked.tied[kept])
-        self._tops: dict[int, Top] = {}
+        self._top: Top | None = None
 
     def top(self, k: int) -> Top:
-        if k not in self._tops:
-            assert self.ranked.top is not None
-            self._tops[k] = Top(self.ranked.top, k, self.ranked.truth.ids, self.catalogue)
-        return self._tops[k]
+        """Only the latest is kept, since each is as large as K, and tallies come in the order of their K."""
+        if self._top is None or self._top.k != k:
+            self._top = Top(self.ranked, k, self.catalogue)
+        return self._top
 
 
 class RowValues(NamedTuple):
@@ -117,36 +118,49 @@ class PlacementMeans(Means):
     def __init__(self, measures: Sequence[Measure]) -> None:
         self.measures = list(measures)
         self.depth = max((measure.k for measure in measures), default=1)
+        self._counts_candidates = any(Need.ALL_SCORES in measure.metric.needs for measure in measures)
         self._last_table = (b"", np.zeros(0))
 
     def row_values(self, evidence: Evidence) -> RowValues:
         if evidence.negatives:
             return self._expected_among_negatives(evidence, evidence.negatives)
         ranked, grades = evidence.ranked, evidence.ranked.truth.grades
+        ties, candidates = evidence.ties, self._candidates(evidence)
         if (whole := evidence.with_all_grades) is not ranked:
-            tables = [self._table(one.truth, one.above, one.tied, evidence.ties) for one in (whole, ranked)]
+            tables = [
+                self._table(one.truth, one.above, one.tied, ties, candidates) for one in (whole, ranked)
+            ]
             uses_gains = np.array([measure.metric.uses_gains for measure in self.measures], bool)
             return RowValues(np.where(uses_gains[:, None], *tables), np.arange(len(ranked)))
         is_one_label = ranked.truth.ids.width == 1 and (grades is None or (grades == 1).all())
-        # Stand-ins have no true ids, which a user's metric may look at.
-        if not is_one_label or any(measure.metric.is_added for measure in self.measures):
-            table = self._table(ranked.truth, ranked.above, ranked.tied, evidence.ties)
+        # Stand-ins have no true ids, which a user's metric may look at, and no candidates of their own.
+        has_added = any(measure.metric.is_added for measure in self.measures)
+        if not is_one_label or has_added or not isinstance(candidates, int):
+            table = self._table(ranked.truth, ranked.above, ranked.tied, ties, candidates)
             return RowValues(table, np.arange(len(ranked)))
         few = StandIns.of(ranked.above, ranked.tied, self.depth)
         # Batch after batch tends to have the same stand-ins.
-        signature = few.above.tobytes() + few.tied.tobytes() + evidence.ties.encode()
+        signature = few.above.tobytes() + few.tied.tobytes() + f"{ties} {candidates}".encode()
         last_signature, table = self._last_table
         if signature != last_signature:
-            table = self._table(few.truth, few.above, few.tied, evidence.ties)
+            table = self._table(few.truth, few.above, few.tied, ties, candidates)
             self._last_table = signature, table
         return RowValues(table, few.of_row)
+
+    def _candidates(self, evidence: Evidence) -> Array | int:
+        """How many locations each row ranks, if a measure needs that; one number if all rank as many."""
+        if not self._counts_candidates:
+            return 0
+        ranked, locations = evidence.ranked, evidence.catalogue.size
+        assert locations
+        return ranked.others(locations) + 1 if Own.EXCLUDED in ranked.columns else locations
 
     def _expected_among_negatives(self, evidence: Evidence, negatives: int) -> RowValues:
         """The value at each rank that the true location could have among them, weighted by its chance."""
         ranked, depth = evidence.ranked, min(self.depth, negatives + 1)
         ranks = np.append(np.arange(depth), UNRANKED)
         stand_ins = Truth(Ragged.of(np.zeros((len(ranks), 1), np.int64)))
-        by_rank = self._table(stand_ins, ranks, np.zeros_like(ranks), evidence.ties)
+        by_rank = self._table(stand_ins, ranks, np.zeros_like(ranks), evidence.ties, negatives + 1)
         unranked, gains = by_rank[:, -1:], by_rank[:, :-1] - by_rank[:, -1:]
 
         above, tied = ranked.above, ranked.tied
@@ -162,8 +176,8 @@ class PlacementMeans(Means):
         column[row] = case
         return RowValues(table, column)
 
-    def _table(self, truth: Truth, above: Array, tied: Array, ties: str) -> Array:
-        placed = Placements(truth, above, tied, self.depth, ties)
+    def _table(self, truth: Truth, above: Array, tied: Array, ties: str, candidates: Array | int) -> Array:
+        placed = Placements(truth, above, tied, self.depth, ties, candidates)
         table = np.empty((len(self.measures), placed.rows))
         for values, measure in zip(table, self.measures, strict=True):
             assert isinstance(measure.metric, PlacementMetric)
@@ -218,12 +232,26 @@ class HitsByLocation(Tally):
 def tallies_for(measures: Sequence[Measure]) -> list[Tally]:
     parts = list(dict.fromkeys(part for measure in measures for part in measure.parts()))
     tallies: list[Tally] = [PlacementMeans([m for m in parts if isinstance(m.metric, PlacementMetric)])]
-    for measure in parts:
+    for measure in sorted(parts, key=lambda part: part.k):
         if isinstance(measure.metric, TopMetric):
             tallies.append(TopMeans(measure, measure.metric))
         elif isinstance(measure.metric, PooledMetric):
             tallies.append(Pooled(measure, measure.metric))
     return tallies
+
+
+def portions(ranked: Ranked, measures: int) -> Iterator[slice]:
+    """The rows, so many at a time that a tally's memory is bounded. No later row moves a portion's end."""
+    if ranked.size + len(ranked) * measures <= NUMBERS_AT_ONCE:
+        yield slice(0, len(ranked))
+        return
+    ids = ranked.truth.ids.lengths + (0 if ranked.top is None else ranked.top.lengths)
+    reached, start = offsets_of(1 + ids + measures), 0
+    while start < len(ranked):
+        fitting = int(np.searchsorted(reached, reached[start] + NUMBERS_AT_ONCE, "right")) - 1
+        stop = max(fitting, start + 1)
+        yield slice(start, stop)
+        start = stop
 
 
 def _one_per_row(measure: Measure, rows: int, function: Callable[..., Array], *arguments: object) -> Array:
