@@ -205,10 +205,12 @@ def metrics() -> None:
         for metric in all_metrics()
     ]
     grid = Grid(["Metric", "Value of a row", "Agrees with"], rows, labels=3)
-    description = "Each metric is the mean of its row values, except F1, WeightedF1 and Coverage."
+    pooled = ", ".join(metric.name for metric in all_metrics() if not metric.is_mean)
+    description = f"Each metric is the mean of its row values, except {pooled}."
     notes = [
         "A hit is a true location ranked within K. Names match in any letter case.",
         "NDCG@20 pins its own cut-off, and MRR@all has none.",
+        "RR, AP, recip_rank, P_5, recall_5, success_5, map_cut_5 and ndcg_cut_5 are as in trec_eval.",
     ]
     table.write(Page(description, [grid], notes))
 

@@ -79,8 +79,8 @@ def _is_cut_off(word: str) -> bool:
 def _is_metric(word: str) -> bool:
     if "=" in word:  # a named run
         return False
-    without_radius = re.sub(r"[0-9.]+m$", "", word)
-    return "@" in word or _is_near(word, metric_names()) or _is_near(without_radius, metric_names())
+    without_number = re.sub(r"[0-9.]+m$|[._][0-9]+$", "", word)  # as in Within500m and P_5
+    return "@" in word or _is_near(word, metric_names()) or _is_near(without_number, metric_names())
 
 
 def _is_threshold(word: str) -> bool:

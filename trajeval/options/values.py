@@ -8,7 +8,7 @@ from numbers import Number
 from typing import NamedTuple, TypeAlias, get_args
 
 from trajeval.core.errors import InputError, shown
-from trajeval.metrics import ALL, Measure, all_metrics, measure_of, parse_k, parse_measures
+from trajeval.metrics import ALL, Measure, all_names, measure_of, parse_k, parse_measures
 from trajeval.options.option import Parser
 from trajeval.options.suggesting import did_you_mean
 
@@ -114,7 +114,9 @@ def _drop(word: str) -> Drop:
     if not equals:
         return Drop(size, is_relative)
     measure = measure_of(label)
-    return Drop(size, is_relative, measure.metric.name, measure.k if "@" in label else None)
+    return Drop(
+        size, is_relative, measure.metric.name, measure.k if "@" in label or measure.name_gives_k else None
+    )
 
 
 def _drops(value: object) -> tuple[Drop, ...]:
@@ -139,7 +141,7 @@ def thresholds_of(value: object) -> Thresholds:
     thresholds = []
     for word in words_of(_as_assignments(value), wanted):
         label, equals, number = word.partition("=")
-        if not equals or ("@" not in label and measure_of(label).cut_off):
+        if not equals or ("@" not in label and "@" in measure_of(label).label):
             raise unexpected(wanted, word)
         thresholds.append((measure_of(label), _number(number)))
     return tuple(thresholds)
@@ -153,7 +155,7 @@ def _metrics(value: object) -> tuple[str, ...]:
 
 def metric_names() -> list[str]:
     """The names and aliases of the metrics, as registered by now. Of Within<N>m, only Within."""
-    return [name.partition("<")[0] for metric in all_metrics() for name in (metric.name, *metric.aliases)]
+    return [name.partition("<")[0] for name in all_names()]
 
 
 def _cut_offs(value: object) -> tuple[int | str, ...]:
