@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trajeval.api.catalogue import ExcludeInput, exclusion_of, only, with_ids
-from trajeval.api.needs import needing, require_needs
+from trajeval.api.needs import needing, require_inputs, require_needs, top_wanted, with_room_for_top
 from trajeval.core.arrays import lazy
 from trajeval.core.errors import InputError
 from trajeval.core.geo import Places
@@ -17,6 +17,7 @@ from trajeval.io.source import Source
 from trajeval.metrics import ALL, Measure, Need, parse_measures
 from trajeval.metrics.top import Catalogue
 from trajeval.mobility.baseline_files import with_baseline
+from trajeval.mobility.familiarity import Familiarity, uses_of_history, with_user_and_time
 from trajeval.mobility.history import History
 from trajeval.mobility.places import read_places
 from trajeval.mobility.slices import HistorySlices
@@ -49,8 +50,7 @@ class Context:
         self.options = options
         self._used_flags: set[Assignment] = set()  # of --columns, by inputs whose profiles are gone
         self.measures = list(dict.fromkeys([*options.measures, *gated]))
-        if (needy := self.needing(Need.COORDINATES)) and options.locations is None:
-            raise InputError(f"{needy.name} needs coordinates. Pass `--locations FILE` with id, lat and lon.")
+        require_inputs(self.measures, options)
         largest = max((measure.k for measure in self.measures if measure.k != ALL), default=_MAP_K_IF_NONE)
         has_map = options.html and options.locations is not None and not options.negatives
         self.map_k = largest if has_map else 0
@@ -176,6 +176,7 @@ class Context:
         reading = freeze(draft, keeps_rows, needs_user=exclude is not None and exclude.ownership.needs_user)
         reading = with_baseline(reading, draft.preds.source, self._largest_k)
         require_needs(self.measures, reading, name)
+        reading = with_room_for_top(with_user_and_time(reading, draft, self.measures), self.measures)
         slices = self._history_slices(draft, reading)
         notes = slices.timing.notes if slices else []
         has_own_slices = any(name.lower() in HISTORY_SLICES for name in options.by)
@@ -188,7 +189,7 @@ class Context:
         ranker = Ranker(
             reading,
             depth=ALL if options.per_row or options.negatives else self._largest_k,
-            top=max((m.k for m in self.measures if Need.PREDICTED_IDS in m.metric.needs), default=0),
+            top=top_wanted(self.measures),
             places=self.places if self.needing(Need.COORDINATES) else None,
             one_label_for=self._needing_one_label(),
             history=slices,
@@ -197,11 +198,12 @@ class Context:
             exclusion=exclusion,
         )
         listed = None if reading.layout.score_columns else reading.vocab
+        past = Familiarity(slices.visits) if slices else None
         pipeline = Pipeline(
             name,
             ranker,
             self.measures,
-            Catalogue(reading.locations, listed, self.places if self.map_k else ranker.places),
+            Catalogue(reading.locations, listed, self.places if self.map_k else ranker.places, past),
             reading.carried.grouping,
             reading.carried.bucketed,
             curve=self.curve,
@@ -224,6 +226,7 @@ class Context:
         return measure.name if measure else None
 
     def _history_slices(self, draft: Draft, reading: Reading) -> HistorySlices | None:
-        if not (reading.carried.from_history or self.options.exclude_seen):
+        uses = uses_of_history(self.measures)
+        if not (reading.carried.from_history or self.options.exclude_seen or uses):
             return None
-        return HistorySlices(self.timing(draft, reading.carried.user, reading.carried.time), reading)
+        return HistorySlices(self.timing(draft, reading.carried.user, reading.carried.time), reading, uses)

@@ -20,6 +20,9 @@ class Own(Enum):
     CLUSTER = auto()
     EXCLUSION = auto()  # one code for the row's excluded ids
     EXCLUDED = auto()  # how many of the locations that it could rank those are
+    USER = auto()  # as the history has them
+    MOMENT = auto()  # how many of the history's visits count for the row
+    VALUE = auto()  # a row's value, where each distinct one is counted
 
 
 ColumnName = str | Own
@@ -65,6 +68,11 @@ class Ranked:
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def size(self) -> int:
+        """Its rows, true ids and predicted ids together, which is what its memory grows with."""
+        return len(self) + len(self.above) + (0 if self.top is None else len(self.top.values))
 
     def __getitem__(self, rows: slice | Array) -> "Ranked":
         return Ranked(

@@ -38,7 +38,7 @@ class HistoryColumns(Protocol):
 
     use: str  # which visits count
 
-    def columns(self, rows: Rows, counts: Counter[str]) -> dict[str, Labels]:
+    def columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
         """The slices of some rows. What the rows say about the history is added to `counts`."""
 
     def check(self, counts: Counter[str]) -> None:
@@ -137,8 +137,8 @@ class Ranker:
             refuse(words.ids.count(predictions.place(words, self.depth).above >= 0) > 0, _WORDS_CAUSE)
 
     def _columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
-        found = rows.columns | self.history.columns(rows, counts) if self.history else rows.columns
-        columns: dict[ColumnName, Labels] = {}
+        columns = self.history.columns(rows, counts) if self.history else {}
+        found = rows.columns | columns
         for name in self.reading.carried.names:  # a row with no prediction lacks the predictions' columns
             columns[name] = found[name] if name in found else Labels(np.full(len(rows), NULL))
         if self.identifies_rows:

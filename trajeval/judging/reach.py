@@ -6,7 +6,7 @@ from trajeval.core.arrays import Ragged
 from trajeval.core.errors import counted
 from trajeval.core.placements import Placements
 from trajeval.core.truth import Truth
-from trajeval.metrics import Measure
+from trajeval.metrics import Measure, Need
 from trajeval.metrics.metric import PlacementMetric
 from trajeval.reading.per_row import Stored
 from trajeval.reading.reading import Reading
@@ -35,6 +35,8 @@ def reach(measure: Measure, reading: Reading) -> tuple[float, float]:
     """The lowest and the highest value. With one label, those are what the last and the first rank give."""
     metric, options, locations = measure.metric, reading.options, _always_ranked(reading)
     if not isinstance(metric, PlacementMetric) or metric.is_added or not reading.truth.one_label:
+        return metric.range
+    if Need.ALL_SCORES in metric.needs:  # it takes each row's ranks as shares of its own candidates
         return metric.range
     two_rows = Truth(Ragged.of(np.zeros((2, 1), np.int64)))
     may_be_unranked = locations is None or options.unknown == "miss" or options.empty_truth == "zero"

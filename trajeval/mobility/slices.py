@@ -1,6 +1,7 @@
 """What past visits say about each row: return or explore, popularity and activity."""
 
 from collections import Counter
+from collections.abc import Collection
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError
 from trajeval.core.ids import NULL, Labels
 from trajeval.core.pool import Pool
+from trajeval.core.ranked import ColumnName, Own
 from trajeval.mobility.checks import Inspector, Probe
 from trajeval.mobility.seen import SeenPlaces
 from trajeval.mobility.timing import Timing
@@ -28,11 +30,14 @@ _TIMELINES = {"visit": ["by_pair", "by_place"], "popularity": ["by_place"], "act
 class HistorySlices:
     """Adds the slices that a reading wants from the history to each piece of rows."""
 
-    def __init__(self, timing: Timing, reading: Reading) -> None:
+    def __init__(self, timing: Timing, reading: Reading, for_metrics: Collection[str] = ()) -> None:
+        """`for_metrics` are the slices whose counts of visits a metric needs too."""
         history, self.timing, self.visits = timing.history, timing, timing.history.visits
         self.wanted, self.names_locations = reading.carried.from_history, not reading.is_sampled
         self.use = "earlier visits" if timing.clock else "training data"
-        kinds = {name.lower() for name in self.wanted}
+        self._serves_metrics = bool(for_metrics)
+        sliced = {name.lower() for name in self.wanted}
+        kinds = sliced | set(for_metrics)
         if reading.is_sampled and kinds != {"activity"}:
             raise InputError(
                 "--by visit and popularity need the true location, which sampled negatives do not name."
@@ -46,7 +51,7 @@ class HistorySlices:
         if not timing.is_trusted:
             timelines |= {"by_pair", "by_user"} if timing.clock else {"by_pair"}
         with Pool(reading.options.workers) as pool:  # built now, so that the run's threads only read them
-            for lazy_ones in (timelines, kinds - {"visit"}):
+            for lazy_ones in (timelines, sliced - {"visit"}):
                 list(pool.map(partial(getattr, self.visits), sorted(lazy_ones)))
         self.inspector = None
         if not timing.is_trusted:
@@ -54,7 +59,7 @@ class HistorySlices:
                 history.name, self.visits, timing.clock, bool(self._seen or kinds != {"popularity"})
             )
 
-    def columns(self, rows: Rows, counts: Counter[str]) -> dict[str, Labels]:
+    def columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
         """The slices of some rows. What they say about the history is added to `counts`."""
         assert rows.truth is not None
         truth, moments = rows.truth.ids, self.timing.moments(rows.time, len(rows))
@@ -62,7 +67,10 @@ class HistorySlices:
         if self.inspector:
             probe = Probe(users, truth if self.names_locations else None, rows.time, moments)
             counts.update(self.inspector.evidence_on_ids(probe) | self.inspector.evidence_on_visits(probe))
-        user, columns = self.visits.users.find(users), {}
+        user = self.visits.users.find(users)
+        columns: dict[ColumnName, Labels] = {}
+        if self._serves_metrics:
+            columns = {Own.USER: Labels(users), Own.MOMENT: Labels(moments)}
         for name in self.wanted:
             kind = name.lower()
             columns[name] = Labels.categories(self._codes(kind, user, truth, moments), [*SLICES[kind], None])
