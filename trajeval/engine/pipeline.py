@@ -19,7 +19,17 @@ from trajeval.engine.mistakes import try_mistakes
 from trajeval.engine.ranking import Ranker
 from trajeval.engine.state import SeenKeys, State
 from trajeval.metrics import Measure
-from trajeval.metrics.tallies import Evidence, Grouping, HitsByLocation, Pooled, Tally, TopMeans, tallies_for
+from trajeval.metrics.tallies import (
+    NUMBERS_AT_ONCE,
+    Evidence,
+    Grouping,
+    HitsByLocation,
+    Pooled,
+    Tally,
+    TopMeans,
+    portions,
+    tallies_for,
+)
 from trajeval.metrics.top import Catalogue
 from trajeval.reading.carried import Bucketed
 from trajeval.reading.reading import Reading
@@ -28,9 +38,8 @@ from trajeval.stats.estimates import Tallied
 from trajeval.stats.run import HitMap, Protocol, Run, Sliced, left_out_key
 from trajeval.stats.slices import Slicing
 
-# In rows plus true locations. Tallying has a fixed cost, so smaller pieces wait for company.
+# In rows plus ids. Tallying has a fixed cost, so smaller pieces wait for company.
 _TALLY_A_PIECE_FROM, _TALLY_THE_WAITING_FROM = 16_384, 65_536
-_BLOCK_ROWS = 8192
 
 _OF_A_BASELINE = {
     Count.OFFLINE: "from an offline baseline, which learns only before each user's first test row",
@@ -51,7 +60,7 @@ class Pipeline:
     map_k: int = 0  # the K of a report's map
     keeps_rows: bool = False
     tallies_at_the_end: bool = False  # from the kept rows, once it is known which count
-    tallies_in_blocks: bool = False  # of one size, so that no digit of a result depends on the chunks
+    tallies_in_blocks: bool = False  # cut by their rows alone, so that no digit depends on the chunks
     notes: tuple[str, ...] = ()
 
     @property
@@ -106,26 +115,32 @@ class Pipeline:
         return state
 
     def _tally_whole_blocks(self, state: State) -> None:
-        if state.waiting_size < _BLOCK_ROWS or sum(map(len, state.waiting)) < _BLOCK_ROWS:
+        """A portion ends by its own rows, so all but the last are the same for any chunks."""
+        if state.waiting_size < NUMBERS_AT_ONCE:
             return
-        rows = Ranked.concat(state.waiting)
+        *whole, last = self._waiting_in_portions(state)
         state.waiting, state.waiting_size = [], 0
-        for start in range(0, len(rows), _BLOCK_ROWS):
-            state.wait(block := rows[start : start + _BLOCK_ROWS])
-            if len(block) == _BLOCK_ROWS:
-                self.tally_waiting(state)
+        for block in whole:
+            state.wait(block)
+            self.tally_waiting(state)
+        state.wait(last)
 
     def tally_waiting(self, state: State) -> None:
         if not state.waiting:
             return
-        ranked = Ranked.concat(state.waiting)
-        evidence = self.evidence(ranked)
-        found = {tally.name: tally.cells(evidence, self.grouping) for tally in self.tallies}
-        depth = max(measure.k for measure in self.measures)
-        state.counts.update(take_census(ranked, depth, remarks.early_rank(self.reading, depth)))
-        for name, cells in found.items():
-            state.add_cells(name, [cells] if len(cells.rows) else [])
+        found, depth = State(), max(measure.k for measure in self.measures)
+        for ranked in self._waiting_in_portions(state):
+            evidence = self.evidence(ranked)
+            for tally in self.tallies:
+                cells = tally.cells(evidence, self.grouping)
+                found.add_cells(tally.name, [cells] if len(cells.rows) else [])
+            found.counts.update(take_census(ranked, depth, remarks.early_rank(self.reading, depth)))
+        state.add(found)
         state.waiting, state.waiting_size = [], 0
+
+    def _waiting_in_portions(self, state: State) -> list[Ranked]:
+        rows = Ranked.concat(state.waiting)
+        return [rows[some] for some in portions(rows, len(self.measures) + len(self.curve))]
 
     def evidence(self, ranked: Ranked) -> Evidence:
         options = self.reading.options
@@ -226,7 +241,7 @@ class Pipeline:
         words = {str(count): text for count, text in (_OF_A_BASELINE | remarks.COUNTED).items()}
         counts = {name: state.counts[name] for name in words}
         for tally in self.tallies:
-            if isinstance(tally, TopMeans):
+            if isinstance(tally, TopMeans | Pooled) and tally.metric.left_out:
                 name = left_out_key(tally.metric)
                 valued = int(cells[tally.name].rows.sum()) if tally.name in cells else 0
                 counts[name] = max(counts.get(name, 0), state.counts[Census.ROWS] - valued)

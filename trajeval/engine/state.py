@@ -48,7 +48,7 @@ class State:
 
     def wait(self, ranked: Ranked) -> None:
         self.waiting.append(ranked)
-        self.waiting_size += len(ranked) + len(ranked.above) + _COST_OF_A_PIECE
+        self.waiting_size += ranked.size + _COST_OF_A_PIECE
 
     def add_cells(self, name: str, parts: list[Cells]) -> None:
         self.cells[name] = gathered(self.cells.get(name, []) + parts)

@@ -13,15 +13,13 @@ from trajeval.core.pool import Pool
 from trajeval.core.ranked import Own
 from trajeval.judging.alignment import Contender
 from trajeval.metrics import Measure
-from trajeval.metrics.tallies import Means, RowValues, tallies_for
+from trajeval.metrics.tallies import Means, RowValues, portions, tallies_for
 from trajeval.stats.clusters import clusters_of
 from trajeval.stats.findings import Difference
 from trajeval.stats.intervals import estimate
 from trajeval.stats.run import Run, number
 from trajeval.stats.significance import NOISE, permutation_test, t_test
 from trajeval.stats.slices import Slicing
-
-_CHUNK_ROWS = 1 << 16
 
 
 class _Tallied(NamedTuple):
@@ -56,7 +54,7 @@ class Paired:
                 self.grouping = self.grouping._replace(cluster=Own.CLUSTER)
             elif not self.grouping.fallback:
                 self.grouping = self.grouping._replace(fallback=Own.CLUSTER)
-        chunks = [slice(at, at + _CHUNK_ROWS) for at in range(0, len(baseline[0].rows), _CHUNK_ROWS)]
+        chunks = list(portions(baseline[0].rows, len(pipeline.measures)))
         self.tallied: list[tuple[list[Measure], _Tallied]] = []
         for tally in tallies_for([measure for measure in pipeline.measures if measure.metric.is_mean]):
             if not isinstance(tally, Means) or not tally.measures:
