@@ -27,7 +27,7 @@ Sources = Mapping[Input, Source]
 
 _ROWS_PER_CHUNK = 65_536
 _LINES_PER_CHUNK = 1 << 18
-_TRUE_IDS_PER_CHUNK = 1 << 19
+_TRUE_IDS_PER_CHUNK = 1 << 17
 _ROWS_WITH_EXCLUSION = 8192  # each may bring thousands of ids
 _PAIRS_PER_CHUNK, _FEWEST_VECTORS, _MOST_VECTORS = 1 << 28, 1024, 8192
 
