@@ -210,7 +210,7 @@ def metrics() -> None:
     notes = [
         "A hit is a true location ranked within K. Names match in any letter case.",
         "NDCG@20 pins its own cut-off, and MRR@all has none.",
-        "RR, AP, recip_rank, P_5, recall_5, success_5, map_cut_5 and ndcg_cut_5 are as in trec_eval.",
+        "RR and AP are as in ir_measures, and names such as P_5 and ndcg_cut_10 as in trec_eval.",
     ]
     table.write(Page(description, [grid], notes))
 

@@ -287,8 +287,8 @@ class _AnyRun(TypedDict, total=False):
     history: Annotated[
         Data | None,
         Option(
-            "Past visits: user, location and optionally time. For baselines, and for slices by visit, "
-            "popularity and activity.",
+            "Past visits: user, location and optionally time. For baselines, Revisit and Novelty, and for "
+            "slices by visit, popularity and activity.",
             None,
             values.DATA,
             Panel.SLICES,
