@@ -17,7 +17,7 @@ from trajeval.io.source import Source
 from trajeval.metrics import ALL, Measure, Need, parse_measures
 from trajeval.metrics.top import Catalogue
 from trajeval.mobility.baseline_files import with_baseline
-from trajeval.mobility.familiarity import Familiarity, uses_of_history, with_user_and_time
+from trajeval.mobility.familiarity import Familiarity, needs_of_history, with_user_and_time
 from trajeval.mobility.history import History
 from trajeval.mobility.places import read_places
 from trajeval.mobility.slices import HistorySlices
@@ -226,7 +226,7 @@ class Context:
         return measure.name if measure else None
 
     def _history_slices(self, draft: Draft, reading: Reading) -> HistorySlices | None:
-        uses = uses_of_history(self.measures)
-        if not (reading.carried.from_history or self.options.exclude_seen or uses):
+        needs = list(needs_of_history(self.measures))
+        if not (reading.carried.from_history or self.options.exclude_seen or needs):
             return None
-        return HistorySlices(self.timing(draft, reading.carried.user, reading.carried.time), reading, uses)
+        return HistorySlices(self.timing(draft, reading.carried.user, reading.carried.time), reading, needs)

@@ -14,29 +14,22 @@ from trajeval.reading.carried import Finder
 from trajeval.reading.draft import Draft
 from trajeval.reading.reading import Reading
 
-# For each need, the slice that asks the same of the history about true locations.
-_LIKE_SLICE = {Need.OWN_VISITS: "visit", Need.ALL_VISITS: "popularity"}
 
-
-def uses_of_history(measures: Sequence[Measure]) -> dict[str, Measure]:
-    """A measure for each way in which some use the history, by the slice that uses it alike."""
-    return {
-        kind: measure
-        for measure in measures
-        for need, kind in _LIKE_SLICE.items()
-        if need in measure.metric.needs
-    }
+def needs_of_history(measures: Sequence[Measure]) -> dict[Need, Measure]:
+    """What some measures need of the history, each with a measure that does."""
+    of_history = {Need.OWN_VISITS, Need.ALL_VISITS}
+    return {need: measure for measure in measures for need in measure.metric.needs & of_history}
 
 
 def with_user_and_time(reading: Reading, draft: Draft, measures: Sequence[Measure]) -> Reading:
     """The reading, with the columns by which these measures find the visits before each row."""
-    uses = uses_of_history(measures)
-    if not uses:
+    needs = needs_of_history(measures)
+    if not needs:
         return reading
     finder = Finder(draft)
     user = finder.role("user", names.USER)
-    if user is None and "visit" in uses:
-        raise InputError(finder.lacks("user_id", uses["visit"].name))
+    if user is None and Need.OWN_VISITS in needs:
+        raise InputError(finder.lacks("user_id", needs[Need.OWN_VISITS].name))
     return replace(reading, carried=replace(reading.carried, user=user, time=finder.time()))
 
 
@@ -49,7 +42,7 @@ class Familiarity:
     def was_visited(self, ids: Ragged, users: Array, moments: Array) -> Array:
         visits = self._visits
         pairs = visits.pair(ids.spread(visits.users.find(users)), visits.places.find(ids.values))
-        return visits.by_pair.count(pairs, ids.spread(moments)) > 0
+        return visits.by_pair.latest(pairs, ids.spread(moments)) >= 0
 
     def share_of_visits(self, ids: Ragged, moments: Array) -> Array:
         visits = self._visits
@@ -60,5 +53,4 @@ class Familiarity:
 
     @lazy
     def _first_visits(self) -> Array:
-        by_place = self._visits.by_place
-        return np.sort(by_place.events()[by_place.starts[:-1]])
+        return np.sort(self._visits.first_to_place)

@@ -1,8 +1,9 @@
 """What past visits say about each row: return or explore, popularity and activity."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Sequence
 from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from trajeval.core.errors import InputError
 from trajeval.core.ids import NULL, Labels
 from trajeval.core.pool import Pool
 from trajeval.core.ranked import ColumnName, Own
-from trajeval.mobility.checks import Inspector, Probe
+from trajeval.metrics import Need
+from trajeval.mobility.checks import Probe
 from trajeval.mobility.seen import SeenPlaces
 from trajeval.mobility.timing import Timing
 from trajeval.reading.reading import Reading
@@ -24,20 +26,25 @@ SLICES = {
 }
 _POPULARITY_BOUNDS, _ACTIVITY_BOUNDS = (0.2, 0.5), (1 / 3, 2 / 3)  # shares of places or users, from the top
 _RETURN, _EXPLORE, _UNSEEN, _NO_TRUTH = range(4)
-_TIMELINES = {"visit": ["by_pair", "by_place"], "popularity": ["by_place"], "activity": ["by_user"]}
+_TABLES: dict[str | Need, list[str]] = {
+    "visit": ["by_pair", "first_to_place"],
+    "popularity": ["popularity"],
+    "activity": ["activity"],
+    Need.OWN_VISITS: ["by_pair"],
+    Need.ALL_VISITS: ["by_place", "first_to_place"],
+}
 
 
 class HistorySlices:
     """Adds the slices that a reading wants from the history to each piece of rows."""
 
-    def __init__(self, timing: Timing, reading: Reading, for_metrics: Collection[str] = ()) -> None:
-        """`for_metrics` are the slices whose counts of visits a metric needs too."""
+    def __init__(self, timing: Timing, reading: Reading, needs: Sequence[Need] = ()) -> None:
+        """With `needs`, which metrics have of the history, rows also carry their user and moment."""
         history, self.timing, self.visits = timing.history, timing, timing.history.visits
         self.wanted, self.names_locations = reading.carried.from_history, not reading.is_sampled
         self.use = "earlier visits" if timing.clock else "training data"
-        self._serves_metrics = bool(for_metrics)
-        sliced = {name.lower() for name in self.wanted}
-        kinds = sliced | set(for_metrics)
+        self._serves_metrics = bool(needs)
+        kinds = {name.lower() for name in self.wanted} | set(needs)
         if reading.is_sampled and kinds != {"activity"}:
             raise InputError(
                 "--by visit and popularity need the true location, which sampled negatives do not name."
@@ -46,18 +53,13 @@ class HistorySlices:
         if history.clock and not timing.clock and is_per_row_file_alone:
             raise InputError("A per-row file has no times to set against --history. Give its truth too.")
 
-        timelines = {timeline for kind in kinds for timeline in _TIMELINES[kind]}
         self._seen = SeenPlaces(self.visits) if reading.options.exclude_seen else None
-        if not timing.is_trusted:
-            timelines |= {"by_pair", "by_user"} if timing.clock else {"by_pair"}
-        with Pool(reading.options.workers) as pool:  # built now, so that the run's threads only read them
-            for lazy_ones in (timelines, sliced - {"visit"}):
-                list(pool.map(partial(getattr, self.visits), sorted(lazy_ones)))
-        self.inspector = None
-        if not timing.is_trusted:
-            self.inspector = Inspector(
-                history.name, self.visits, timing.clock, bool(self._seen or kinds != {"popularity"})
-            )
+        # Built now and side by side, so that the run's threads only read them.
+        with Pool(reading.options.workers) as pool:
+            tasks = [partial(timing.inspector, bool(self._seen or kinds - {"popularity", Need.ALL_VISITS}))]
+            tables = sorted({name for kind in kinds for name in _TABLES[kind]})
+            tasks += [partial(getattr, self.visits, name) for name in tables]
+            self.inspector, *_ = pool.map(call, tasks)
 
     def columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
         """The slices of some rows. What they say about the history is added to `counts`."""
@@ -66,7 +68,7 @@ class HistorySlices:
         users = np.full(len(rows), NULL) if rows.user is None else rows.user
         if self.inspector:
             probe = Probe(users, truth if self.names_locations else None, rows.time, moments)
-            counts.update(self.inspector.evidence_on_ids(probe) | self.inspector.evidence_on_visits(probe))
+            counts.update(self.inspector.evidence(probe))
         user = self.visits.users.find(users)
         columns: dict[ColumnName, Labels] = {}
         if self._serves_metrics:
@@ -92,8 +94,8 @@ class HistorySlices:
             return np.searchsorted(_ACTIVITY_BOUNDS, visits.activity.share_above(user, moments), "right")
         place, moments = visits.places.find(truth.values), truth.spread(moments)
         if kind == "visit":
-            by_user = visits.by_pair.count(visits.pair(truth.spread(user), place), moments) > 0
-            by_anyone = visits.by_place.count(place, moments) > 0
+            by_user = visits.by_pair.latest(visits.pair(truth.spread(user), place), moments) >= 0
+            by_anyone = visits.first_to_place[place] < moments
             of_each_id = np.select([by_user, by_anyone], [_RETURN, _EXPLORE], _UNSEEN)
         else:
             share = visits.popularity.share_above(place, moments)
