@@ -80,6 +80,12 @@ def test_lists_have_an_r_precision_and_no_auc(cli):
     cli.refuses("score lists.parquet -m RPrecision@2", "has no K")
 
 
+def test_one_label_needs_no_depth_of_a_baseline(cli, samples):
+    assert cli("baseline frequent truth.parquet --history history.parquet --depth 1 -o f.parquet").code == 0
+    found = cli.metrics("f.parquet truth.parquet -m RPrecision Acc")
+    assert found["RPrecision"] == close(found["Acc@1"])
+
+
 def test_gates(cli):
     save("p.npy", np.array([[0.1, 0.5, 0.9], [0.9, 0.5, 0.1]]))
     save("t.npy", np.array([1, 0]))

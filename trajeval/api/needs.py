@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trajeval.core.errors import InputError
 from trajeval.metrics import Measure, Need
+from trajeval.metrics.metric import CutOff
 from trajeval.options import Options
 from trajeval.reading.reading import Reading
 
@@ -27,6 +28,14 @@ def require_inputs(measures: Sequence[Measure], options: Options) -> None:
 def top_wanted(measures: Sequence[Measure]) -> int:
     """How many predicted ids each row must give."""
     return max((measure.k for measure in measures if Need.PREDICTED_IDS in measure.metric.needs), default=0)
+
+
+def ranks_wanted(measures: Sequence[Measure], reading: Reading) -> int:
+    """How many of each row's first ranks must be exact."""
+    return max(
+        1 if measure.metric.cut_off is CutOff.TRUTH_SIZE and reading.truth.one_label else measure.k
+        for measure in measures
+    )
 
 
 def with_room_for_top(reading: Reading, measures: Sequence[Measure]) -> Reading:

@@ -30,6 +30,7 @@ class CutOff(Enum):
     ANY = auto()
     FINITE = auto()  # there is no @all
     FIRST_RANK = auto()  # there is no K: it judges the top prediction
+    TRUTH_SIZE = auto()  # there is no K: each row's is its number of true locations
     EVERY_RANK = auto()  # there is no K: any rank may matter
 
 

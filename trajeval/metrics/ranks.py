@@ -162,7 +162,7 @@ METRICS = (
         agrees_with="trec_eval, ranx",
         aliases=("Rprec", "R-Precision"),
         row_values=_r_precision,
-        cut_off=CutOff.EVERY_RANK,
+        cut_off=CutOff.TRUTH_SIZE,
     ),
     PlacementMetric(
         name="AUC",

@@ -172,11 +172,9 @@ def _measures(text: str, topk: Iterable[int | str]) -> list[Measure]:
         return [Measure(f"{stem}_{k}", k, _look_up(stem)[1], name_gives_k=True)]
     name, metric = _look_up(asked)
     if not metric.has_k:
-        is_of_the_first = metric.cut_off is CutOff.FIRST_RANK
         if at:
-            judged = "the top prediction" if is_of_the_first else "the whole ranking"
-            raise InputError(f"{name} judges {judged} and has no K. Ask for {name} alone.")
-        return [Measure(name, 1 if is_of_the_first else ALL, metric)]
+            raise InputError(f"{name} has no K. Ask for {name} alone.")
+        return [Measure(name, 1 if metric.cut_off is CutOff.FIRST_RANK else ALL, metric)]
     if name in UNCUT_NAMES and not at:
         return [Measure(name, ALL, metric, name_gives_k=True)]
     cuts = sorted(map(parse_k, [pinned] if at else topk))
