@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trajeval.api.catalogue import ExcludeInput, exclusion_of, only, with_ids
-from trajeval.api.needs import needing, require_inputs, require_needs, top_wanted, with_room_for_top
+from trajeval.api.needs import (
+    needing,
+    ranks_wanted,
+    require_inputs,
+    require_needs,
+    top_wanted,
+    with_room_for_top,
+)
 from trajeval.core.arrays import lazy
 from trajeval.core.errors import InputError
 from trajeval.core.geo import Places
@@ -174,7 +181,9 @@ class Context:
             )
         exclude = self._exclude_beside(draft)
         reading = freeze(draft, keeps_rows, needs_user=exclude is not None and exclude.ownership.needs_user)
-        reading = with_baseline(reading, draft.preds.source, self._largest_k)
+        reading = with_baseline(
+            reading, draft.preds.source, ranks_wanted([*self.measures, *self.curve], reading)
+        )
         require_needs(self.measures, reading, name)
         reading = with_room_for_top(with_user_and_time(reading, draft, self.measures), self.measures)
         slices = self._history_slices(draft, reading)
