@@ -60,17 +60,16 @@ class Cells(NamedTuple):
     @staticmethod
     def of_rows(keys: Keys, values: Array, stand_in: Array, scatter: bool = False) -> "Cells":
         """Row i has the values `values[:, stand_in[i]]`."""
-        if not keys:
-            rows = np.bincount(stand_in)
-            used = np.flatnonzero(rows)
-            sums = values[:, used] * rows[used]
-            return Cells({}, rows[used], sums, np.zeros_like(sums) if scatter else None).by(())
+        if not keys and len(stand_in):
+            return _one_cell(values, np.bincount(stand_in), scatter)
         groups = Groups(keys, len(stand_in))
         sums = groups.sum(values, stand_in)
         if not scatter:
             return Cells(groups.keys, groups.sizes, sums)
-        deviations = values[:, stand_in] - (sums / groups.sizes)[:, groups.index()]
-        return Cells(groups.keys, groups.sizes, sums, groups.sum(deviations**2))
+        deviations = (sums / groups.sizes)[:, groups.index()]
+        deviations -= values[:, stand_in]
+        deviations **= 2
+        return Cells(groups.keys, groups.sizes, sums, groups.sum(deviations))
 
     @staticmethod
     def counting(keys: Keys, name: ColumnName, lists: Ragged) -> "Cells":
@@ -129,6 +128,22 @@ class Cells(NamedTuple):
             return self
         codes = self.keys[name].codes
         return self._replace(keys={**self.keys, name: Labels(np.where(codes == NULL, NULL, codes + offset))})
+
+
+def _one_cell(values: Array, rows: Array, scatter: bool) -> Cells:
+    """Of `rows[i]` rows with the values `values[:, i]`. It works in one copy, as there may be many values."""
+    used = np.flatnonzero(rows)
+    rows, total = rows[used], rows.sum(keepdims=True)
+    work = values.take(used, axis=1)
+    work *= rows
+    sums = work.sum(axis=1, keepdims=True)
+    if not scatter:
+        return Cells({}, total, sums)
+    work /= rows
+    work -= sums / total
+    work **= 2
+    work *= rows
+    return Cells({}, total, sums, work.sum(axis=1, keepdims=True))
 
 
 def _occurrences(codes: Array) -> tuple[Array, Array]:

@@ -20,7 +20,8 @@ from trajeval.metrics.metric import Measure, Need, PlacementMetric, PooledMetric
 from trajeval.metrics.top import Catalogue, Top
 
 _ROUNDING = 1e-6  # enough for a metric that computes in float32
-NUMBERS_AT_ONCE = 1 << 19  # true ids, predicted ids and row values
+NUMBERS_AT_ONCE = 1 << 19  # rows, true ids and predicted ids
+_VALUES_PER_ID = 4  # so many row values take the room of one id with all that is derived from it
 
 
 class Grouping(NamedTuple):
@@ -242,11 +243,12 @@ def tallies_for(measures: Sequence[Measure]) -> list[Tally]:
 
 def portions(ranked: Ranked, measures: int) -> Iterator[slice]:
     """The rows, so many at a time that a tally's memory is bounded. No later row moves a portion's end."""
-    if ranked.size + len(ranked) * measures <= NUMBERS_AT_ONCE:
+    per_row = measures // _VALUES_PER_ID
+    if ranked.size + len(ranked) * per_row <= NUMBERS_AT_ONCE:
         yield slice(0, len(ranked))
         return
     ids = ranked.truth.ids.lengths + (0 if ranked.top is None else ranked.top.lengths)
-    reached, start = offsets_of(1 + ids + measures), 0
+    reached, start = offsets_of(1 + ids + per_row), 0
     while start < len(ranked):
         fitting = int(np.searchsorted(reached, reached[start] + NUMBERS_AT_ONCE, "right")) - 1
         stop = max(fitting, start + 1)
