@@ -1,6 +1,7 @@
 """What past visits say about each row: return or explore, popularity and activity."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from operator import call
 
@@ -10,6 +11,8 @@ from trajeval.core.arrays import Array, Ragged
 from trajeval.core.errors import InputError
 from trajeval.core.ids import NULL, Labels
 from trajeval.core.pool import Pool
+from trajeval.core.ranked import ColumnName, Own
+from trajeval.metrics import Need
 from trajeval.mobility.checks import Probe
 from trajeval.mobility.seen import SeenPlaces
 from trajeval.mobility.timing import Timing
@@ -23,17 +26,25 @@ SLICES = {
 }
 _POPULARITY_BOUNDS, _ACTIVITY_BOUNDS = (0.2, 0.5), (1 / 3, 2 / 3)  # shares of places or users, from the top
 _RETURN, _EXPLORE, _UNSEEN, _NO_TRUTH = range(4)
-_TABLES = {"visit": ["by_pair", "first_to_place"], "popularity": ["popularity"], "activity": ["activity"]}
+_TABLES: dict[str | Need, list[str]] = {
+    "visit": ["by_pair", "first_to_place"],
+    "popularity": ["popularity"],
+    "activity": ["activity"],
+    Need.OWN_VISITS: ["by_pair"],
+    Need.ALL_VISITS: ["by_place", "first_to_place"],
+}
 
 
 class HistorySlices:
     """Adds the slices that a reading wants from the history to each piece of rows."""
 
-    def __init__(self, timing: Timing, reading: Reading) -> None:
+    def __init__(self, timing: Timing, reading: Reading, needs: Sequence[Need] = ()) -> None:
+        """With `needs`, which metrics have of the history, rows also carry their user and moment."""
         history, self.timing, self.visits = timing.history, timing, timing.history.visits
         self.wanted, self.names_locations = reading.carried.from_history, not reading.is_sampled
         self.use = "earlier visits" if timing.clock else "training data"
-        kinds = {name.lower() for name in self.wanted}
+        self._serves_metrics = bool(needs)
+        kinds = {name.lower() for name in self.wanted} | set(needs)
         if reading.is_sampled and kinds != {"activity"}:
             raise InputError(
                 "--by visit and popularity need the true location, which sampled negatives do not name."
@@ -45,11 +56,12 @@ class HistorySlices:
         self._seen = SeenPlaces(self.visits) if reading.options.exclude_seen else None
         # Built now and side by side, so that the run's threads only read them.
         with Pool(reading.options.workers) as pool:
-            tasks = [partial(timing.inspector, bool(self._seen or kinds != {"popularity"}))]
-            tasks += [partial(getattr, self.visits, name) for kind in sorted(kinds) for name in _TABLES[kind]]
+            tasks = [partial(timing.inspector, bool(self._seen or kinds - {"popularity", Need.ALL_VISITS}))]
+            tables = sorted({name for kind in kinds for name in _TABLES[kind]})
+            tasks += [partial(getattr, self.visits, name) for name in tables]
             self.inspector, *_ = pool.map(call, tasks)
 
-    def columns(self, rows: Rows, counts: Counter[str]) -> dict[str, Labels]:
+    def columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
         """The slices of some rows. What they say about the history is added to `counts`."""
         assert rows.truth is not None
         truth, moments = rows.truth.ids, self.timing.moments(rows.time, len(rows))
@@ -57,7 +69,10 @@ class HistorySlices:
         if self.inspector:
             probe = Probe(users, truth if self.names_locations else None, rows.time, moments)
             counts.update(self.inspector.evidence(probe))
-        user, columns = self.visits.users.find(users), {}
+        user = self.visits.users.find(users)
+        columns: dict[ColumnName, Labels] = {}
+        if self._serves_metrics:
+            columns = {Own.USER: Labels(users), Own.MOMENT: Labels(moments)}
         for name in self.wanted:
             kind = name.lower()
             columns[name] = Labels.categories(self._codes(kind, user, truth, moments), [*SLICES[kind], None])
