@@ -1,7 +1,9 @@
 """Evaluation inside a training loop."""
 
 import os
-from typing import Unpack
+import sys
+from copy import copy
+from typing import Self, TypeGuard, Unpack
 
 import numpy as np
 
@@ -11,19 +13,19 @@ from trajeval.api.results import Result
 from trajeval.api.running import outputs_for
 from trajeval.api.score import per_row_writer, result_of
 from trajeval.core import names
-from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError
 from trajeval.core.pool import Pool, lasting_pool
-from trajeval.engine.arrays import ArrayFeeder
+from trajeval.engine.arrays import ArrayFeeder, PlainArray
 from trajeval.engine.local import Job, name_of_key, run
 from trajeval.engine.mistakes import TRIED_ROWS
 from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import State
 from trajeval.io.source import Source
+from trajeval.io.table import UNNAMED
 from trajeval.io.values import is_numeric
 from trajeval.judging.gates import Gates
 from trajeval.options import Data, EvaluatorKeywords, Options, documented
-from trajeval.rankers.device import from_tensor, is_tensor
+from trajeval.rankers.device import DeviceScores, from_tensor, is_tensor
 from trajeval.reading.exclude import ExcludeReading
 from trajeval.reading.rows import Input
 
@@ -89,16 +91,14 @@ class Evaluator:
 
     def _as_plain_arrays(
         self, preds: Data, truth: Data | None, columns: dict[str, Data]
-    ) -> list[Array] | None:
+    ) -> list[PlainArray] | None:
         """Numeric arrays like the first batch's skip the readers, which take longer than a small batch."""
         if self._feeder is None or not self._feeder.takes(truth is not None, list(columns)):
             return None
-        arrays = []
+        arrays: list[PlainArray] = []
         for data in (preds, *(() if truth is None else (truth,)), *columns.values()):
             array = from_tensor(data) if is_tensor(data) else data
-            if type(array) is not np.ndarray or not (
-                is_numeric(array) and array.ndim and array.dtype.isnative
-            ):
+            if not _is_plain(array):
                 return None
             arrays.append(array)
         rows = len(arrays[0])
@@ -115,6 +115,8 @@ class Evaluator:
         if self._pipeline and found == self._columns:
             job = Job(self._pipeline, self._pipeline.reading.opened(sources))
         else:
+            bare = {input.value for input, names in found.items() if names == [UNNAMED]}
+            self._context.options = self._options.for_bare_arrays(bare)
             draft = self._context.decide(sources, self._context.items)
             how = self._context.read_exclude(draft, excluded) if excluded else None
             job = self._context.job_of_one(draft, rows_bring_exclusion=bool(how))
@@ -175,22 +177,50 @@ class Evaluator:
             else:
                 self._pipeline, self._columns = other._pipeline, other._columns
                 self._feeder, self._exclude = other._feeder, other._exclude
-            copy = State()
-            copy.add(other._state)
-            self._add(copy)
+            state = State()
+            state.add(other._state)
+            self._add(state)
         self._paths += other._paths
         return self
+
+    def gather(self, group: object = None) -> "Evaluator":
+        """A new evaluator with the rows of every process of `torch.distributed`. Each must call this.
+
+        `group` is a process group, by default the whole world. A lone process gets its own rows.
+        """
+        shares: list[Evaluator] = [self]
+        distributed = sys.modules.get("torch.distributed")
+        if distributed and distributed.is_available() and distributed.is_initialized():
+            shares *= distributed.get_world_size(group)
+            distributed.all_gather_object(shares, self, group)
+        return self._merged(shares)
+
+    def _merged(self, shares: list["Evaluator"]) -> "Evaluator":
+        whole = self._without_rows()
+        for share in shares:
+            whole.merge(share)
+        return whole
+
+    def _without_rows(self) -> Self:
+        """One with the same options and reading."""
+        other = copy(self)
+        other._state, other._paths = State(), []
+        return other
+
+    def _require_distinct_keys(self) -> None:
+        if self._pipeline and (repeated := self._state.repeated_key()):
+            cause = self._pipeline.ranker.repeated_key_cause(name_of_key(repeated))
+            with self._options.wording():
+                raise InputError(f"Among the batches, {cause}")
 
     def result(self) -> Result:
         """The values so far. Files that the options name, such as `per_row`, are written now."""
         pipeline, options = self._pipeline, self._options
+        if options.repeated == "error":
+            self._require_distinct_keys()
         with options.wording():
             if pipeline is None:
                 raise InputError("There are no rows yet. Add a batch first.")
-            if options.repeated == "error" and (repeated := self._state.repeated_key()):
-                raise InputError(
-                    f"Among the batches, {pipeline.ranker.repeated_key_cause(name_of_key(repeated))}"
-                )
             self._gates.check_protocol(pipeline.protocol())
             existing = [
                 path for path in self._paths if isinstance(path, str | os.PathLike) and os.path.exists(path)
@@ -199,6 +229,12 @@ class Evaluator:
                 return result_of(
                     pipeline, self._state, self._gates, outputs, per_row_writer(pipeline, outputs)
                 )
+
+
+def _is_plain(array: object) -> TypeGuard[PlainArray]:
+    if type(array) is np.ndarray:
+        return is_numeric(array) and array.ndim > 0 and array.dtype.isnative
+    return isinstance(array, DeviceScores)
 
 
 def _require_alike(known: Pipeline, new: Pipeline, newcomer: str, others: str) -> None:

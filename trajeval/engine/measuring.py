@@ -24,7 +24,7 @@ class HistoryColumns(Protocol):
 
     use: str  # which visits count
 
-    def columns(self, rows: Rows, counts: Counter[str]) -> dict[str, Labels]:
+    def columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
         """The slices of some rows. What the rows say about the history is added to `counts`."""
 
     def check(self, counts: Counter[str]) -> None:
@@ -63,8 +63,8 @@ class Measurer(ABC):
 
     def columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
         """What the rows are sliced, clustered and identified by."""
-        found = rows.columns | self.history.columns(rows, counts) if self.history else rows.columns
-        columns: dict[ColumnName, Labels] = {}
+        columns = self.history.columns(rows, counts) if self.history else {}
+        found = rows.columns | columns
         for name in self.reading.carried.names:  # a row with no prediction lacks the predictions' columns
             columns[name] = found[name] if name in found else Labels(np.full(len(rows), NULL))
         if self.identifies_rows:

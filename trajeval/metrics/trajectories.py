@@ -18,7 +18,7 @@ class DayMetric(Metric):
     """The mean of a function of each day's generated and true points."""
 
     row_values: Callable[[Days], Array]
-    cut_off: CutOff = CutOff.NONE
+    cut_off: CutOff = CutOff.NO_RANKS
     is_mean: ClassVar[bool] = True
 
 
