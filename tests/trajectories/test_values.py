@@ -156,6 +156,15 @@ def test_an_evaluator_refuses_a_day_in_two_batches():
         evaluator.result()
 
 
+@pytest.mark.parametrize("point", [(1, 1, 0, 5, 5), (1, 0, 5), (1, 0, None, 5)])
+def test_later_batches_must_have_the_columns_of_the_first(point):
+    evaluator = Evaluator(metrics="DTW", per_row=True)
+    evaluator.update([(0, 0, 5, 5)], [(0, 0, 5, 7)])
+    with pytest.raises(InputError, match="every row must be the values d, t, x, y"):
+        evaluator.update([point], [point])
+    assert evaluator.result().per_row.to_pylist() == [{"d": 0, "DTW": 1}]
+
+
 @pytest.mark.parametrize("order", ["user", "day", "time", "none"])
 def test_inputs_of_many_pieces_have_one_result_in_any_order(order):
     """Copies of some users, under other ids, have the mean of those users."""

@@ -99,6 +99,11 @@ class Source:
     def viewed(self, view: View) -> "Source":
         if view == self.view:
             return self
+        gets_names = view.names and not self.view.names
+        if gets_names and len(view.names) != (self.first.cells_per_line or self.first.matrix_width):
+            raise InputError(
+                f"{self.name}: every row must be the values {', '.join(view.names)}, with no nulls."
+            )
         if len(self.parts) > 1 or self._first is None:
             parts = [part.viewed(view) if isinstance(part, Table) else part for part in self.parts]
             return Source(self.name, parts, view=view)
