@@ -12,7 +12,7 @@ import numpy as np
 from trajeval.api.evaluator import Evaluator
 from trajeval.api.results import Result
 from trajeval.io.outputs import Outputs
-from trajeval.options.keywords import Ties
+from trajeval.options.keywords.accepted import Ties
 
 _LOG = logging.getLogger(__name__)
 _RULES: tuple[Ties, ...] = ("pessimistic", "expected", "optimistic")

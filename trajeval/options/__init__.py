@@ -10,10 +10,10 @@ from trajeval.options.keywords import (
     BaselineKeywords,
     CompareKeywords,
     EvaluatorKeywords,
-    InspectKeywords,
     ScoreKeywords,
     options_of,
 )
+from trajeval.options.keywords.reading import InspectKeywords
 from trajeval.options.option import Option, flag
 
 __all__ = [

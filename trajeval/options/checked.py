@@ -8,12 +8,11 @@ from typing import Any
 from trajeval.core.errors import InputError, RowError
 from trajeval.core.similarity import Similarity
 from trajeval.metrics import parse_measures
-from trajeval.options import keywords
 from trajeval.options.columns import Assignment
 from trajeval.options.config import configured
 from trajeval.options.data import Data
 from trajeval.options.idle import refuse_idle, refuse_idle_in_baseline
-from trajeval.options.keywords import OPTIONS, options_of
+from trajeval.options.keywords import OPTIONS, accepted, options_of
 from trajeval.options.option import flag
 from trajeval.options.spelling import for_python, for_shell
 from trajeval.options.suggesting import did_you_mean
@@ -34,7 +33,7 @@ class Options:
 
     topk: tuple[int | str, ...]
     metrics: tuple[str, ...]
-    ties: keywords.Ties
+    ties: accepted.Ties
     config: str | Mapping[str, object] | None
     locations: Data | None
 
@@ -42,8 +41,8 @@ class Options:
     similarity: Similarity
     item_bias: tuple[Data, ...]
     exclude: Data | None
-    exclude_kind: keywords.TruthKind | None
-    exclude_by: keywords.ExcludeBy | None
+    exclude_kind: accepted.TruthKind | None
+    exclude_by: accepted.ExcludeBy | None
     exclude_seen: bool
     exclude_id: tuple[str, ...]
     negatives: int | None
@@ -54,22 +53,22 @@ class Options:
     pred_column: tuple[str, ...]
     truth_column: tuple[str, ...]
     key: tuple[str, ...]
-    kind: keywords.Kind | None
-    truth_kind: keywords.TruthKind | None
+    kind: accepted.Kind | None
+    truth_kind: accepted.TruthKind | None
     lower_is_better: bool
     vocab: Data | None
-    steps: keywords.Steps | None
-    time_first: keywords.TimeFirst | None
+    steps: accepted.Steps | None
+    time_first: accepted.TimeFirst | None
     truth_first: bool
-    missing: keywords.Missing
-    repeated: keywords.Repeated
+    missing: accepted.Missing
+    repeated: accepted.Repeated
 
     label_base: int
     ignore_label: tuple[str, ...]
     min_grade: float | None
-    unknown: keywords.Unknown
-    empty_truth: keywords.EmptyTruth | None
-    nan: keywords.Nan
+    unknown: accepted.Unknown
+    empty_truth: accepted.EmptyTruth | None
+    nan: accepted.Nan
 
     by: tuple[str, ...]
     meta: Data | None
@@ -79,7 +78,7 @@ class Options:
     ci: bool  # also when another option implies intervals
     confidence: float
     cluster: str | None
-    test: keywords.PairedTest
+    test: accepted.PairedTest
     seed: int
 
     fail_under: Thresholds
@@ -90,7 +89,7 @@ class Options:
     gate_slices: bool
     junit: str | None
 
-    format: keywords.Format | None
+    format: accepted.Format | None
     json: bool
     output: str | None
     percent: bool
