@@ -1,13 +1,25 @@
-"""The public functions: `score`, `compare` and `baseline`."""
+"""The public functions: `score`, `compare`, `table` and `baseline`."""
 
-from collections.abc import Mapping
-from typing import Unpack
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import TypeAlias, Unpack, cast
 
 from trajeval.api.compare import run_compare
 from trajeval.api.results import Comparison, Result
 from trajeval.api.score import run_score
+from trajeval.api.table import Table, run_table
 from trajeval.core.errors import InputError, shown
-from trajeval.options import BaselineKeywords, CompareKeywords, Data, Options, ScoreKeywords, documented
+from trajeval.options import (
+    BaselineKeywords,
+    CompareKeywords,
+    Data,
+    Options,
+    ScoreKeywords,
+    TableKeywords,
+    documented,
+)
+
+Compared: TypeAlias = Comparison | str | PathLike[str]  # a comparison, or the path of its JSON
 
 
 @documented(ScoreKeywords)
@@ -26,18 +38,36 @@ def score(preds: Data, truth: Data | None = None, **options: Unpack[ScoreKeyword
 
 @documented(CompareKeywords)
 def compare(*runs: Data, truth: Data | None = None, **options: Unpack[CompareKeywords]) -> Comparison:
-    """Compare runs with the first, the baseline. Keyword arguments are the flags of `trajeval compare`.
+    """Test runs against a reference. Keyword arguments are the flags of `trajeval compare`.
 
     A run is anything that `score` takes, or "NAME=PATH", or a (name, predictions) pair; a repeated name
-    groups seeds. One dict from names to runs, or one list of runs, does as well.
+    groups seeds, as does {seed} in a path. One dict from names to runs, or one list of runs, does as well.
     """
-    if len(runs) == 1 and isinstance(runs[0], Mapping):
-        runs = tuple(runs[0].items())
-    elif len(runs) == 1 and isinstance(runs[0], list):
-        runs = tuple(runs[0])
     checked = Options("compare", shell=False, **options)
     with checked.wording():
-        return run_compare(runs, truth, checked)
+        return run_compare(_spread(runs), truth, checked)
+
+
+@documented(TableKeywords)
+def table(
+    *comparisons: Compared | tuple[str, Compared] | Mapping[str, Compared], **options: Unpack[TableKeywords]
+) -> Table:
+    """Join comparisons into a table of models by data sets, as `trajeval table` does.
+
+    Each is "NAME=PATH" or a (name, comparison) pair. One dict from names to comparisons does as well.
+    """
+    checked = Options("table", shell=False, **options)
+    with checked.wording():
+        return run_table(_spread(comparisons), checked)
+
+
+def _spread(arguments: Sequence[object]) -> Sequence[Data]:
+    """A lone dict stands for its (name, value) pairs, and a lone list for its items."""
+    if len(arguments) == 1 and isinstance(arguments[0], Mapping):
+        arguments = list(arguments[0].items())
+    elif len(arguments) == 1 and isinstance(arguments[0], list):
+        arguments = arguments[0]
+    return cast(Sequence[Data], arguments)
 
 
 @documented(BaselineKeywords)

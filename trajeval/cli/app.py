@@ -111,7 +111,7 @@ def compare(
         list[str],
         typer.Argument(
             metavar="RUNS",
-            help="Two or more predictions, each PATH or NAME=PATH. The first is the baseline.",
+            help="Two or more predictions, each PATH or NAME=PATH. A repeated name or {seed} groups seeds.",
             autocompletion=further_values,
         ),
     ],
@@ -120,12 +120,12 @@ def compare(
     ] = None,
     **flags: object,
 ) -> None:
-    """Compare runs with a baseline, by paired tests that respect users.
+    """Compare runs with the first or with --reference, by paired tests that respect users.
 
     Examples:
 
     trajeval compare old.parquet new.parquet --truth truth.parquet -k 5
-    trajeval compare base=b.npy ours=seed1.npy ours=seed2.npy --truth truth.npy
+    trajeval compare base=b.npy ours=seed{seed}.npy --truth truth.npy -o table.tex
     """
     from trajeval.api.compare import run_compare
 
@@ -133,6 +133,36 @@ def compare(
     with progress_bar() as progress:
         result = run_compare(runs, truth, options, progress)
     _report(result, result.notes, options)
+
+
+@app.command("table", cls=SeveralValuesCommand)
+@with_flags("table", panels=False)
+def joined_table(
+    comparisons: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="COMPARISONS",
+            help="The JSON of compare for each data set, as PATH or NAME=PATH.",
+            autocompletion=further_values,
+        ),
+    ],
+    **flags: object,
+) -> None:
+    """Join stored comparisons into a table of models by data sets.
+
+    Example:
+
+    trajeval table NYC=nyc.json TKY=tky.json -m Recall@5 NDCG --percent -o table.tex
+    """
+    from trajeval.api.running import format_of
+    from trajeval.api.table import run_table
+
+    options = checked("table", flags)
+    joined = run_table(comparisons, options)
+    if options.output in (None, "-"):
+        joined.write(sys.stdout, format_of(options), options.percent, options.digits)
+    for note in joined.notes:
+        say("note", note)
 
 
 @app.command(cls=SeveralValuesCommand)
@@ -218,7 +248,7 @@ def _report(result: "Presentable", notes: Sequence[str], options: Options) -> No
     from trajeval.api.running import format_of
 
     if options.output in (None, "-"):
-        result.write(sys.stdout, format_of(options), options.percent, options.digits)
+        result.write(sys.stdout, format_of(options), options.percent, options.digits, options.differences)
         sys.stdout.flush()
     for note in notes:
         say("note", note)

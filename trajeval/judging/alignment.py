@@ -23,6 +23,7 @@ class Contender(NamedTuple):
     pipeline: Pipeline
     state: State
     rows: Ranked
+    is_built_in: bool = False  # a baseline that the user did not give as a run
 
     @property
     def has_truth_file(self) -> bool:

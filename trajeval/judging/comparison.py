@@ -1,9 +1,10 @@
-"""Runs against a baseline."""
+"""Runs against a reference."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations, product
 from statistics import fmean, stdev
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,57 +13,103 @@ from trajeval.core.pool import Pool
 from trajeval.engine.remarks import method
 from trajeval.judging.alignment import Contender, aligned
 from trajeval.judging.paired import Paired
+from trajeval.judging.reference import best_other, reference_of
 from trajeval.options import Options
 from trajeval.stats.findings import Difference, Findings
 from trajeval.stats.run import Protocol, Run, Sliced, Value, Values
 from trajeval.stats.significance import holm
 
 F = TypeVar("F", bound=Findings)
+# By the names of a baseline and a candidate, their differences over all rows and then in each slice.
+Tested: TypeAlias = dict[tuple[str, str], list[Difference]]
 
 
 def compared(contenders: Sequence[Contender], options: Options, pool: Pool, into: type[F]) -> F:
     """The findings of a comparison. Contenders with one name are the seeds of one run."""
     seeds: dict[str, list[Contender]] = {}
-    for contender in aligned(contenders):
+    for contender in sorted(aligned(contenders), key=lambda one: not one.is_built_in):
         seeds.setdefault(contender.name, []).append(contender)
-    runs = [_over_seeds(name, list(pool.map(_result, same))) for name, same in seeds.items()]
-    baseline, *candidates = runs
+    runs = {name: _over_seeds(name, list(pool.map(_result, same))) for name, same in seeds.items()}
+    given = [name for name, run in runs.items() if not run.is_built_in]
+    reference = reference_of(options.reference, given, [name for name in runs if name not in given])
 
-    overall, by_slice = [], []
-    for candidate in candidates:
-        paired = Paired(seeds[baseline.name], seeds[candidate.name], pool)
-        overall.append(paired.differences(baseline, candidate, None))
-        if candidate.sliced:
-            by_slice.append(paired.differences(baseline, candidate, candidate.sliced.slicing))
-    total_losses = []
-    if options.fail_if_worse:
-        paired = Paired(seeds[baseline.name], [], pool)
-        total_losses = paired.differences(baseline, baseline, None)
-        if options.gate_slices and baseline.sliced:
-            total_losses += paired.differences(baseline, baseline, baseline.sliced.slicing)
-    protocol = _shared_protocol(runs, options)
+    def test(baseline: str, candidate: str | None, with_slices: bool = True) -> list[Difference]:
+        """With no candidate, it is one that loses every row."""
+        paired = Paired(seeds[baseline], seeds[candidate] if candidate else [], pool)
+        before, after = runs[baseline], runs[candidate or baseline]
+        found = paired.differences(before, after, None)
+        if with_slices and before.sliced:
+            found += paired.differences(before, after, before.sliced.slicing)
+        return found
+
+    # Which pairs hold the best run depends on the data, so the correction has to cover them all.
+    pairs = [(reference, name) for name in runs if name != reference] if reference else combinations(runs, 2)
+    tested = {pair: test(*pair) for pair in pairs}
+    _correct(tested)
+    every_run = list(runs.values())
+    if reference:
+        differences = [one for of_pair in tested.values() for one in of_pair]
+    else:
+        differences = [one for run in every_run for one in _against_the_best(run, every_run, tested)]
+
+    at_stake = dict.fromkeys(one["baseline"] for one in differences) if options.fail_if_worse else {}
+    protocol = _shared_protocol(every_run, options)
     return into(
-        runs=runs,
-        comparisons=_corrected(overall),
-        slice_comparisons=_corrected(by_slice),
-        total_losses=total_losses,
+        runs=every_run,
+        reference=reference,
+        comparisons=[one for one in differences if "by" not in one],
+        slice_comparisons=[one for one in differences if "by" in one],
+        total_losses={name: test(name, None, options.gate_slices) for name in at_stake},
         protocol=protocol,
-        description=", ".join([counted(baseline.rows, "row"), *method(protocol)]),
-        notes=_notes(runs),
+        description=_description(every_run, protocol),
+        notes=_notes(every_run),
     )
 
 
 def _result(contender: Contender) -> Run:
     pipeline = contender.pipeline
-    return pipeline.result(pipeline.with_tallies(contender.state, contender.rows))
+    run = pipeline.result(pipeline.with_tallies(contender.state, contender.rows))
+    run.is_built_in = contender.is_built_in
+    return run
 
 
-def _corrected(by_candidate: list[list[Difference]]) -> list[Difference]:
-    """With Holm's correction over the candidates, for each metric and slice."""
-    for family in zip(*by_candidate, strict=True):
+def _correct(tested: Tested) -> None:
+    """Add Holm's correction over the pairs, for each metric and slice."""
+    for family in zip(*tested.values(), strict=True):
         for one, adjusted in zip(family, holm([one["p_value"] for one in family]), strict=True):
             one["p_adjusted"] = adjusted
-    return [one for differences in by_candidate for one in differences]
+
+
+def _against_the_best(run: Run, runs: list[Run], tested: Tested) -> list[Difference]:
+    """A run's differences from the best other run, which is chosen anew for each metric and slice."""
+    any_other = next(other.name for other in runs if other is not run)
+    slices = [None, *range(len(run.sliced.slicing) if run.sliced else 0)]
+    found = []
+    for place, (at, measure) in enumerate(product(slices, run.measures)):
+        values = {other.name: other.value(measure, at) for other in runs}
+        best = best_other(run.name, values, measure) or any_other
+        if (best, run.name) in tested:
+            found.append(tested[best, run.name][place])
+        else:
+            found.append(_turned_round(tested[run.name, best][place]))
+    return found
+
+
+def _turned_round(one: Difference) -> Difference:
+    """The same test, with the candidate as the baseline."""
+    turned = one.copy()
+    turned["baseline"], turned["candidate"] = one["candidate"], one["baseline"]
+    turned["wins"], turned["losses"] = one["losses"], one["wins"]
+    if one["difference"]:
+        turned["difference"] = -one["difference"]
+    if one["interval"]:
+        turned["interval"] = [0.0 - bound for bound in reversed(one["interval"])]
+    return turned
+
+
+def _description(runs: list[Run], protocol: Protocol) -> str:
+    told = protocol if len(runs) > 1 else protocol | {"confidence": None}  # seeds alone have no tests
+    return ", ".join([counted(runs[0].rows, "row"), *method(told)])
 
 
 def _shared_protocol(runs: list[Run], options: Options) -> Protocol:
@@ -106,11 +153,13 @@ def _over_seeds(name: str, seeds: list[Run]) -> Run:
     )
     if first.sliced:
         tables = [seed.sliced.values for seed in seeds if seed.sliced]
-        means = {label: np.mean([table[label].value for table in tables], axis=0) for label in values}
+        by_seed = {label: np.array([table[label].value for table in tables]) for label in values}
+        means = {label: np.mean(some, axis=0) for label, some in by_seed.items()}
+        deviations = {label: np.std(some, axis=0, ddof=1) for label, some in by_seed.items()}
         without_intervals = {
             label: Values(mean, mean * np.nan, mean * np.nan) for label, mean in means.items()
         }
-        run.sliced = Sliced(first.sliced.slicing, without_intervals)
+        run.sliced = Sliced(first.sliced.slicing, without_intervals, deviations)
     if first.hit_map:
         rates = [seed.hit_map.hit_rate for seed in seeds if seed.hit_map]
         run.hit_map = first.hit_map._replace(hit_rate=np.mean(rates, axis=0))

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from typing import Any
 
 from trajeval.core.errors import InputError, counted
 from trajeval.core.ranked import Count
@@ -24,17 +25,23 @@ _ROWS_TOUCHED = {
 }
 
 
+def read_result(path: str, what: str, fix: str) -> dict[str, Any]:
+    """The JSON of `score` or `compare`. In an error, `what` names it and `fix` says how to get one."""
+    stored = read_json(path, what)
+    is_result = isinstance(stored, dict) and isinstance(stored.get("schema"), int)
+    if not is_result or "truth_digest" not in stored:
+        raise InputError(f"{path}: this is no result of trajeval. {fix}.")
+    if stored["schema"] > SCHEMA:
+        raise InputError(f"{path}: it has schema {stored['schema']}. Upgrade trajeval to read it.")
+    return dict(stored)
+
+
 class Earlier:
     """The result that `--against` names."""
 
     def __init__(self, path: str, with_slices: bool) -> None:
         self.path, self.with_slices = path, with_slices
-        stored = read_json(path, "the earlier result")
-        is_result = isinstance(stored, dict) and isinstance(stored.get("schema"), int)
-        if not is_result or "truth_digest" not in stored:
-            raise InputError(f"{path}: this is no result of trajeval. {_WRITE_IT}.")
-        if stored["schema"] > SCHEMA:
-            raise InputError(f"{path}: it has schema {stored['schema']}. Upgrade trajeval to read it.")
+        stored = read_result(path, "the earlier result", _WRITE_IT)
         try:
             self.protocol, self.digest = dict(stored["protocol"]), stored["truth_digest"]
             self.counts = {name: int(count) for name, count in stored.get("counts", {}).items()}

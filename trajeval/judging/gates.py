@@ -9,6 +9,7 @@ from trajeval.core.errors import InputError
 from trajeval.judging.against import Against
 from trajeval.judging.allowances import Allowances
 from trajeval.judging.earlier import Earlier
+from trajeval.judging.reference import judged
 from trajeval.judging.thresholds import Threshold
 from trajeval.judging.verdicts import subjects
 from trajeval.judging.worse import FailIfWorse
@@ -59,9 +60,12 @@ class Gates:
             threshold.require_sense(reading)
 
     def judge(self, findings: Findings, readings: Sequence[Reading]) -> None:
-        """Add the verdicts to some findings, given the reading of each run. A baseline is not judged."""
-        first = 1 if findings.is_comparison else 0
-        for run, reading in zip(findings.runs[first:], readings[first:], strict=True):
+        """Add the verdicts to some findings, given the reading of each run."""
+        names = judged([run.name for run in findings.runs if not run.is_built_in], findings.reference)
+        runs = {
+            run: reading for run, reading in zip(findings.runs, readings, strict=True) if run.name in names
+        }
+        for run, reading in runs.items():
             self.check_thresholds(reading)
             gates = self._on_thresholds(run)
             if self.earlier:
@@ -72,7 +76,7 @@ class Gates:
                 gates += map(against.judge, held)
             findings.gates += sorted(gates, key=lambda gate: "by" in gate)  # slices last
         if self.options.fail_if_worse:
-            findings.gates += FailIfWorse(findings, self.allowances, self.options).judge(readings[1:])
+            findings.gates += FailIfWorse(findings, self.allowances, self.options).judge(runs)
 
     def _on_thresholds(self, run: Run) -> list[Gate]:
         return [

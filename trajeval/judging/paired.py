@@ -19,7 +19,7 @@ from trajeval.stats.findings import Difference
 from trajeval.stats.intervals import estimate
 from trajeval.stats.run import Run, number
 from trajeval.stats.significance import NOISE, permutation_test, t_test
-from trajeval.stats.slices import Slicing
+from trajeval.stats.slices import Breakdown, Slicing
 
 _CHUNK_ROWS = 1 << 16
 
@@ -96,7 +96,8 @@ class Paired:
         """For each measure, over all rows or in each slice."""
         figures: dict[Measure, _Figures] = {}
         for measures, tallied in self.tallied:
-            tables = self._figures(tallied, slicing)
+            parts = [self._figures(tallied, one) for one in (slicing.breakdowns if slicing else [None])]
+            tables = list(map(np.hstack, zip(*parts, strict=True)))
             figures |= {
                 measure: _Figures(*(table[at] for table in tables)) for at, measure in enumerate(measures)
             }
@@ -107,10 +108,10 @@ class Paired:
                 found.append(one if slicing is None or at is None else {"by": slicing.by(at), **one})
         return found
 
-    def _figures(self, tallied: _Tallied, slicing: Slicing | None) -> _Figures:
+    def _figures(self, tallied: _Tallied, breakdown: Breakdown | None) -> _Figures:
         (differences, signs), by = tallied, tuple[str, ...]()
-        if slicing is not None:
-            differences, signs, by = slicing.bucket(differences), slicing.bucket(signs), self.grouping.by
+        if breakdown is not None:
+            differences, signs, by = breakdown.bucket(differences), breakdown.bucket(signs), breakdown.by
         result, signs = estimate(differences, self.grouping, by), signs.by(by)
         assert result.uncertainty is not None
         up, down = np.split(signs.sums, 2)
@@ -121,8 +122,8 @@ class Paired:
         clusters = np.broadcast_to(result.uncertainty.clusters, p_values.shape)
         tested = [result.mean, *result.interval(self.options.confidence), p_values, clusters]
         counted = [up, signs.rows - up - down, down]
-        if slicing is not None:
-            tested, counted = slicing.arrange(result.keys, *tested), slicing.arrange(signs.keys, *counted)
+        if breakdown is not None:
+            tested, counted = breakdown.arrange(result.keys, *tested), breakdown.arrange(signs.keys, *counted)
         return _Figures(*tested, *counted)
 
     def _permutation_tests(self, differences: Cells, by: Sequence[str]) -> Array:

@@ -1,6 +1,6 @@
-"""The gate `--fail-if-worse`: no candidate may lose significantly to the baseline."""
+"""The gate `--fail-if-worse`: no candidate may lose significantly to its reference."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from trajeval.core.errors import InputError
@@ -10,12 +10,14 @@ from trajeval.judging.verdicts import Subject, exceeds, subjects, verdict
 from trajeval.options import Options
 from trajeval.reading.reading import Reading
 from trajeval.stats.findings import Difference, Findings, Gate
+from trajeval.stats.run import Run
 from trajeval.stats.significance import holm
 from trajeval.stats.slices import slice_name
 
 
 class _Test(NamedTuple):
     subject: Subject
+    baseline: Run
     before: float  # the baseline's value
     found: Difference
     total_loss: Difference  # what would be found if the candidate lost every row
@@ -24,35 +26,43 @@ class _Test(NamedTuple):
 class FailIfWorse:
     def __init__(self, findings: Findings, allowances: Allowances, options: Options) -> None:
         self.findings, self.allowances, self.options = findings, allowances, options
-        self.baseline = findings.runs[0]
+        self.measures = findings.runs[0].measures
 
-    def judge(self, readings: Sequence[Reading]) -> list[Gate]:
-        """`readings` are those of the candidates."""
-        tests = self._tests()
+    def judge(self, readings: Mapping[Run, Reading]) -> list[Gate]:
+        """`readings` has the candidates to judge."""
+        tests = [test for run in readings for test in self._tests(run)]
+        tests.sort(key=lambda test: test.subject.by is not None)  # slices last
         _require_p_values(tests)
-        p_values = holm([test.found["p_value"] for test in tests])
+        p_values = self._corrected([test.found["p_value"] for test in tests])
         gates = [self._gate(test, p_value) for test, p_value in zip(tests, p_values, strict=True)]
         if all(gate["passed"] for gate in gates):  # a failure stands, whatever the other gates could do
-            for reading in readings:
+            for reading in readings.values():
                 self._require_open_values(reading)
             self._require_power(tests)
-        if untested := [measure.label for measure in self.baseline.measures if not measure.metric.is_mean]:
+        if untested := [measure.label for measure in self.measures if not measure.metric.is_mean]:
             self.findings.notes.append(
                 f"--fail-if-worse leaves out what has no paired test: {', '.join(untested)}."
             )
         return gates
 
-    def _tests(self) -> list[_Test]:
+    def _tests(self, run: Run) -> list[_Test]:
         """Those over all rows, and then those of the slices."""
-        findings, measures, with_slices = self.findings, self.baseline.measures, self.options.gate_slices
-        differences = findings.comparisons + (findings.slice_comparisons if with_slices else [])
-        before = [subject.value or 0.0 for subject in subjects(self.baseline, measures, with_slices)]
-        tests: list[_Test] = []
-        for run in findings.runs[1:]:
-            own = [one for one in differences if one["candidate"] == run.name]
-            parts = zip(subjects(run, measures, with_slices), before, own, findings.total_losses, strict=True)
-            tests += [_Test(*one) for one in parts if one[0].measure.metric.is_mean]
-        return sorted(tests, key=lambda test: test.subject.by is not None)
+        findings, with_slices = self.findings, self.options.gate_slices
+        runs = {other.name: other for other in findings.runs}
+        before = {name: subjects(runs[name], self.measures, with_slices) for name in findings.total_losses}
+        differences = findings.differences_of(run)
+        tests = []
+        for place, subject in enumerate(subjects(run, self.measures, with_slices)):
+            if subject.measure.metric.is_mean:
+                name = differences[place]["baseline"]
+                value, total_loss = before[name][place].value or 0.0, findings.total_losses[name][place]
+                tests.append(_Test(subject, runs[name], value, differences[place], total_loss))
+        return tests
+
+    def _corrected(self, p_values: list[float | None]) -> list[float | None]:
+        """Holm's correction over all gates, after Bonferroni's over the runs that could be the best."""
+        choices = 1 if self.findings.reference else len(self.findings.runs) - 1
+        return holm([None if p_value is None else p_value * choices for p_value in p_values])
 
     def _counts(self, test: _Test, difference: float | None) -> bool:
         """Whether a difference is a loss, and as large as --max-drop."""
@@ -65,20 +75,20 @@ class FailIfWorse:
         failed = self.findings.is_significant(p_value) and self._counts(test, difference)
         change = f"{'fell' if difference < 0 else 'rose'} by {abs(difference):.4g}"
         words = (
-            f"{change if difference else 'is unchanged'} against {self.baseline.name} "
+            f"{change if difference else 'is unchanged'} against {test.baseline.name} "
             f"(p = {p_value:.2g} after Holm's correction)"
         )
         allowed = self.allowances.of(measure, test.before) if self.allowances.is_given(measure) else None
         if allowed is not None:
             words += f"; a loss counts from {allowed:.4g}"
-        gate = verdict(test.subject, "fail_if_worse", not failed, words, self.baseline)
+        gate = verdict(test.subject, "fail_if_worse", not failed, words, test.baseline)
         gate["earlier"], gate["difference"], gate["p_adjusted"] = test.before, difference, p_value
         if allowed is not None:
             gate["limit"] = allowed
         return gate
 
     def _require_open_values(self, reading: Reading) -> None:
-        for measure in self.baseline.measures:
+        for measure in self.measures:
             if measure.metric.is_mean and (reason := why_fixed(measure, reading)):
                 raise InputError(
                     f"--fail-if-worse could never fail on {measure.label}: {reason}. Use a smaller K."
@@ -86,13 +96,13 @@ class FailIfWorse:
 
     def _require_power(self, tests: list[_Test]) -> None:
         """Refuse a test that a candidate would pass even if it lost every row."""
-        p_values = holm([test.total_loss["p_value"] for test in tests])
+        p_values = self._corrected([test.total_loss["p_value"] for test in tests])
         for test, p_value in zip(tests, p_values, strict=True):
             never = f"--fail-if-worse could never fail on {test.subject}"
             measure, loss = test.subject.measure, abs(test.total_loss["difference"] or 0)
             if not loss:
                 fix = "Use coarser slices" if test.subject.by else "Gate another metric or a larger K"
-                raise InputError(f"{never}: {self.baseline.name} has nothing to lose there. {fix}.")
+                raise InputError(f"{never}: {test.baseline.name} has nothing to lose there. {fix}.")
             if not self.findings.is_significant(p_value):
                 raise InputError(
                     f"{never}: even losing every row would give p = {p_value:.2g} after Holm's correction, "

@@ -11,6 +11,7 @@ from trajeval.options.keywords import (
     CompareKeywords,
     EvaluatorKeywords,
     ScoreKeywords,
+    TableKeywords,
     options_of,
 )
 from trajeval.options.keywords.reading import InspectKeywords
@@ -29,6 +30,7 @@ __all__ = [
     "Option",
     "Options",
     "ScoreKeywords",
+    "TableKeywords",
     "documented",
     "flag",
     "options_of",

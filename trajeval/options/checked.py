@@ -27,7 +27,7 @@ _INSTEAD_IN_EVALUATOR = {
 class Options:
     """Checked settings, named as the keywords are. An option that was not given holds its default.
 
-    `command` is score, compare, inspect, baseline or evaluator. With `shell`, messages name flags, and
+    `command` is score, compare, table, inspect, baseline or evaluator. With `shell`, messages name flags, and
     otherwise keywords.
     """
 
@@ -71,6 +71,7 @@ class Options:
     nan: accepted.Nan
 
     by: tuple[str, ...]
+    breakdown: accepted.Breakdown
     meta: Data | None
     history: Data | None
     trust_history: bool
@@ -78,6 +79,7 @@ class Options:
     ci: bool  # also when another option implies intervals
     confidence: float
     cluster: str | None
+    reference: str | None
     test: accepted.PairedTest
     seed: int
 
@@ -94,6 +96,7 @@ class Options:
     output: str | None
     percent: bool
     digits: int | None
+    differences: bool
     per_row: str | None
     html: str | None
     plot: str | None

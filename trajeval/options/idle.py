@@ -27,6 +27,8 @@ def refuse_idle(command: str, shell: bool, given: Given) -> None:
     for name, needed in _NEEDS.items():
         if given.get(name) is not None and given.get(name) is not False and needed not in given:
             raise InputError(f"{flag(name)} needs `{flag(needed)} FILE`.")
+    if "breakdown" in given and not given.get("by"):
+        raise InputError("--breakdown needs slices. Pass `--by COLUMN`.")
     if shell:  # a script may pass one set of flags to several commands
         return
     _check_intervals(command, given)
@@ -81,6 +83,11 @@ def _style_options(given: Given) -> list[str]:
 def _check_something_is_written(given: Given) -> None:
     """From Python nothing is printed, so a format needs a file."""
     instead = "call result.to_text(format, percent, digits)"
+    if given.get("differences") and "output" not in given:
+        raise InputError(
+            "--differences needs a file to write. Pass `--output FILE`, or call "
+            "result.to_text(format, differences=True)."
+        )
     if given.get("output") == "-":
         raise InputError(f"--output needs a file name. To print the result, {instead}.")
     names = [name for name in ("format", "json") if given.get(name)] + _style_options(given)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Number
@@ -13,6 +14,8 @@ from trajeval.options.option import Parser
 from trajeval.options.suggesting import did_you_mean
 
 Thresholds: TypeAlias = tuple[tuple[Measure, float], ...]
+
+EDGES = ":edges="  # between a column of --by and the edges of its buckets
 
 
 def unexpected(wanted: str, value: object) -> InputError:
@@ -169,6 +172,18 @@ def _columns(value: object) -> tuple[str, ...]:
     return words_of(value, "a column's name")
 
 
+def _slice_columns(value: object) -> tuple[str, ...]:
+    """Commas part columns, except between the edges of buckets."""
+    columns: list[str] = []
+    for item in items_of(value):
+        for at, word in enumerate(_columns(item)):
+            if at and EDGES in columns[-1] and re.match(r"[-+.0-9]", word):
+                columns[-1] += f",{word}"
+            else:
+                columns.append(word)
+    return tuple(columns)
+
+
 def _labels(value: object) -> tuple[str, ...]:
     return words_of(value, "a whole number or text")
 
@@ -235,8 +250,10 @@ CUT_OFFS = Parser(_cut_offs, "K...", repeatable=True, several=True, numeric=True
 COLUMN = Parser(_column, "COLUMN")
 JOINED_COLUMNS = Parser(_columns, "COLUMN", repeatable=True)
 SEVERAL_COLUMNS = replace(JOINED_COLUMNS, metavar="COLUMN...", several=True)
+SLICE_COLUMNS = replace(SEVERAL_COLUMNS, parse=_slice_columns)
 LABELS = Parser(_labels, "LABEL", repeatable=True, numeric=True)
 TEXT = Parser(_text, "TEXT")
+RUN_NAME = Parser(_text, "NAME")
 GRADE = Parser(_grade, "GRADE", numeric=True)
 PATH = Parser(_path, "FILE")
 DATA = Parser(_data, "FILE")

@@ -1,8 +1,10 @@
 """The columns that travel with the rows: to slice, average, cluster and identify them by."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ from trajeval.core import names
 from trajeval.core.errors import InputError, shown
 from trajeval.io.times import NUMBERS, TimeReader
 from trajeval.metrics.tallies import Grouping
+from trajeval.options.values import EDGES
 from trajeval.reading.draft import Draft
 from trajeval.reading.profile import NONE, Profile, Selection
 from trajeval.reading.rows import Input
@@ -35,6 +38,7 @@ class Bucketed(NamedTuple):
     column: str
     buckets: int
     is_time: bool
+    edges: tuple[float, ...] = ()  # between the buckets; with none, they are quantiles
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ class Finder:
 
     def carry(self, name: str, flag: str = "") -> None:
         """Have a column travel with the rows. If none has this name, `flag` is what asked for it."""
-        buckets = re.fullmatch(r"(.+):([0-9]{1,6})", name)
+        buckets = re.fullmatch(rf"(.+)(?::[0-9]{{1,6}}|{EDGES}.*)", name)
         if found := self.find(name):
             self.columns[name] = found
         elif buckets and (found := self.find(buckets[1])):
@@ -98,21 +102,19 @@ class Finder:
                 raise InputError(
                     f"{flag}: {shown(name)} asks for buckets, which are for slices. Name a column of groups."
                 )
-            self._carry_in_buckets(name, found, Bucketed(buckets[1], int(buckets[2]), is_time=False))
+            self._carry_in_buckets(name, found, buckets[1])
         elif self.draft.has_steps and name in (names.SEQUENCE, names.STEP):
             self.generated += [] if name in self.generated else [name]
         else:
             self.lacking[name] = self.lacks(name, flag)
 
-    def _carry_in_buckets(self, name: str, found: Located, asked: Bucketed) -> None:
-        if asked.buckets < 2:
-            raise InputError(f"--by {name}: give at least 2 buckets.")
+    def _carry_in_buckets(self, name: str, found: Located, column: str) -> None:
         try:
             reader = time_reader(self.draft.profiles[found.input], found.selection)
         except InputError as error:
             raise InputError(f"--by {name} needs numbers or times. {error}") from None
         self.columns[name] = found._replace(form=Form.NUMBERS, reader=reader)
-        self.bucketed[name] = asked._replace(is_time=reader.kind != NUMBERS)
+        self.bucketed[name] = _buckets_of(name, column, is_time=reader.kind != NUMBERS)
 
     def carry_role(self, role: str, wanted: Iterable[str]) -> str | None:
         found = self.role(role, wanted)
@@ -153,6 +155,31 @@ class Finder:
         listing = "; ".join(f"in {profile.name}, {profile.source.listing()}" for profile in self.profiles)
         history = " or pass --history" if name in HISTORY_SLICES else ""
         return f"{flag}: no input has a column {shown(name)} ({listing}). Bring it with --meta{history}."
+
+
+def _buckets_of(name: str, column: str, is_time: bool) -> Bucketed:
+    """What `COLUMN:4` or `COLUMN:edges=1,5` asks for."""
+    suffix = name.removeprefix(column)
+    if not suffix.startswith(EDGES):
+        if (count := int(suffix[1:])) < 2:
+            raise InputError(f"--by {name}: give at least 2 buckets.")
+        return Bucketed(column, count, is_time)
+    edges = [_edge(word, is_time) for word in suffix.removeprefix(EDGES).split(",")]
+    if not all(map(math.isfinite, edges)) or edges != sorted(set(edges)):
+        wanted = "dates, as in 2012-05-01,2012-06-01T12:00" if is_time else "numbers, as in 1,5,10"
+        raise InputError(f"--by {name}: the edges of {shown(column)} must be rising {wanted}.")
+    return Bucketed(column, len(edges) + 1, is_time, tuple(edges))
+
+
+def _edge(word: str, is_time: bool) -> float:
+    """A number, or a time in seconds; NaN if it is none. A time with no zone is in UTC, as a column's is."""
+    try:
+        if not is_time:
+            return float(word)
+        moment = datetime.fromisoformat(word)
+    except ValueError:
+        return math.nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def find_carried(draft: Draft, keeps_rows: bool, needs_user: bool = False) -> Carried:

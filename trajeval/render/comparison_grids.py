@@ -1,4 +1,4 @@
-"""The tables of a comparison."""
+"""The tables of a comparison, for a screen."""
 
 from itertools import product
 from typing import TypeAlias
@@ -23,32 +23,37 @@ def runs_go_down(runs: list[Run]) -> bool:
 def comparison_grids(findings: Findings, style: Style) -> tuple[list[Grid], list[str]]:
     """The values, the differences and the values by slice, and their footnotes."""
     runs, significant = findings.runs, _significant(findings)
-    overall = _values(runs, None, significant, style)
-    grids, footnotes = [overall, _differences(findings, style)], []
+    grids, footnotes = [_values(runs, None, significant, style)], []
+    if findings.comparisons:
+        grids.append(difference_grid(findings, style))
     if significant:
         corrected = " after Holm's correction" if len(runs) > 2 else ""
-        footnotes.append(f"* differs from {runs[0].name} at p < {1 - findings.confidence:.2g}{corrected}.")
+        footnotes.append(
+            f"* differs from {findings.reference_in_words} at p < {1 - findings.confidence:.2g}{corrected}."
+        )
     if runs[0].sliced:
-        slicing = runs[0].sliced.slicing
-        shown, note = shown_slices(slicing.rows, style.most_slices)
-        rows = []
-        for at in shown:
-            rows += under_their_slice(slicing, at, _values(runs, at, significant, style).rows)
-        grids.append(Grid([*slicing.columns, "Rows", *overall.header], rows, len(slicing.columns) + 2))
+        by_slice, note = slice_grid(findings, style)
+        grids.append(by_slice)
         footnotes += note
     return grids, footnotes + [line for run in runs for line in run.counts_in_words()]
 
 
+def slice_grid(findings: Findings, style: Style) -> tuple[Grid, list[str]]:
+    """The slices one below another, and a footnote if that is not all of them."""
+    runs, significant = findings.runs, _significant(findings)
+    assert runs[0].sliced
+    slicing = runs[0].sliced.slicing
+    shown, note = shown_slices(slicing.rows, style.most_slices)
+    grids = {at: _values(runs, at, significant, style) for at in shown}
+    rows = [row for at, grid in grids.items() for row in under_their_slice(slicing, at, grid.rows)]
+    return Grid([*slicing.columns, "Rows", *grids[shown[0]].header], rows, len(slicing.columns) + 2), note
+
+
 def _significant(findings: Findings) -> set[Place]:
-    """The values that differ from the baseline's."""
-    baseline, *candidates = findings.runs
-    names = [run.name for run in candidates]
-    slices = range(len(baseline.sliced.slicing) if baseline.sliced else 0)
-    # Differences come by candidate, then by slice, then by measure.
-    places: list[Place] = [
-        *product(names, [None], baseline.measures),
-        *product(names, slices, baseline.measures),
-    ]
+    """The values that differ from their reference's."""
+    first, names = findings.runs[0], [run.name for run in findings.candidates]
+    slices = range(len(first.sliced.slicing) if first.sliced else 0)
+    places: list[Place] = [*product(names, [None], first.measures), *product(names, slices, first.measures)]
     differences = zip(places, findings.comparisons + findings.slice_comparisons, strict=True)
     return {place for place, one in differences if findings.is_significant(one["p_adjusted"])}
 
@@ -74,28 +79,25 @@ def _cells(
     best = choose((value for value in values if value is not None), default=0.0)
     cells = []
     for run, value in zip(runs, values, strict=True):
-        spread = ""
-        if run.deviations and at is None:
-            spread = f"± {style.number(measure, run.deviations[measure.label])}"
-        is_best = value is not None and abs(value - best) < NOISE
-        cells.append(
-            Cell(style.number(measure, value), spread, is_best, (run.name, at, measure) in significant)
-        )
+        spread = style.deviation(measure, run.deviation(measure, at))
+        is_best = len(runs) > 1 and value is not None and abs(value - best) < NOISE
+        mark = "*" if (run.name, at, measure) in significant else ""
+        cells.append(Cell(style.number(measure, value), spread, is_best, mark))
     return cells
 
 
-def _differences(findings: Findings, style: Style) -> Grid:
-    baseline, *candidates = findings.runs
-    measures = {measure.label: measure for measure in baseline.measures}
+def difference_grid(findings: Findings, style: Style) -> Grid:
+    measures = {measure.label: measure for measure in findings.runs[0].measures}
     header = ["Metric", "Difference", "Win/tie/loss", "p"]
     rows = [_difference(one, measures[one["metric"]], style) for one in findings.comparisons]
-    if len(candidates) == 1:
-        return Grid(header, rows, labels=1, caption=f"{candidates[0].name} against {baseline.name}")
-    rows = [
-        [Cell(one["candidate"]), *row, Cell(p_text(one["p_adjusted"]))]
-        for row, one in zip(rows, findings.comparisons, strict=True)
-    ]
-    return Grid(["Run", *header, "Holm"], rows, labels=2, caption=f"Each run against {baseline.name}")
+    if len(findings.candidates) == 1:
+        return Grid(header, rows, caption=f"{findings.candidates[0].name} against {findings.reference}")
+    pair = ["Run"] if findings.reference else ["Run", "Against"]
+    for row, one in zip(rows, findings.comparisons, strict=True):
+        row[:0] = map(Cell, [one["candidate"], one["baseline"]][: len(pair)])
+        row.append(Cell(p_text(one["p_adjusted"])))
+    caption = f"Each run against {findings.reference_in_words}"
+    return Grid([*pair, *header, "Holm"], rows, labels=len(pair) + 1, caption=caption)
 
 
 def _difference(one: Difference, measure: Measure, style: Style) -> list[Cell]:

@@ -5,7 +5,7 @@ import io
 
 from trajeval.core.errors import printable
 from trajeval.core.ids import Name
-from trajeval.render.tidy import columns_of
+from trajeval.render.tidy import Columns, columns_of
 from trajeval.stats.findings import Findings
 
 FORMULA_STARTS = "=+-@\t\r"
@@ -21,7 +21,11 @@ def as_text(value: Name) -> Name:
 
 
 def render(findings: Findings) -> str:
-    columns, text = columns_of(findings), io.StringIO()
+    return render_columns(columns_of(findings))
+
+
+def render_columns(columns: Columns) -> str:
+    text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(as_text, columns))
     writer.writerows(zip(*(map(as_text, column) for column in columns.values()), strict=True))

@@ -11,7 +11,7 @@ from trajeval.core.arrays import Array
 from trajeval.core.ids import combine
 from trajeval.stats.findings import SCHEMA, Findings
 from trajeval.stats.run import Run
-from trajeval.stats.slices import Slicing
+from trajeval.stats.slices import Breakdown
 
 Document: TypeAlias = dict[str, Any]  # callers index into it as they would into parsed JSON
 
@@ -28,6 +28,7 @@ def document(findings: Findings, slices: Callable[[Run], object] = _slices) -> D
         found: Document = {
             "schema": SCHEMA,
             "protocol": findings.protocol,
+            "reference": findings.reference,
             "runs": [_compared_run(run) | _if_asked_for(run, slices) for run in findings.runs],
             "comparisons": findings.comparisons,
             "truth_digest": first.truth_digest,
@@ -108,29 +109,37 @@ def _dump(value: object, indent: str) -> Iterator[str]:
 def _slice_lines(run: Run) -> _Lines:
     """The same as `Run.slices`, built by column so that very many slices stay quick."""
     assert run.sliced
-    slicing, values = run.sliced
+    slicing, values, deviations = run.sliced
     # Small slices often have the same figures throughout, and then share their text.
     figures = [slicing.rows, *(one.value for one in values.values())]
     if run.intervals:
         figures += [one.low for one in values.values()]
+    figures += (deviations or {}).values()
     codes = combine([np.ascontiguousarray(column).view(np.int64) for column in figures])
     _, distinct, which = np.unique(codes, return_index=True, return_inverse=True)
 
     pieces = [_spelled(slicing.rows[distinct], '}, "rows": ', ', "metrics": {', "")]
-    for at, (label, one) in enumerate(values.items()):
-        lead = f'{", " if at else ""}"{label}": '
-        pieces.append(_spelled(one.value[distinct], lead, "", lead + "null"))
+    pieces += _entries({label: one.value[distinct] for label, one in values.items()}, "")
+    pieces += _entries({label: some[distinct] for label, some in (deviations or {}).items()}, '}, "std": {')
     for at, (label, one) in enumerate(values.items() if run.intervals else ()):
         lead = (", " if at else '}, "intervals": {') + f'"{label}": '
         pieces.append(_spelled(one.low[distinct], lead + "[", ", ", lead + "null"))
         pieces.append(_spelled(one.high[distinct], "", "]", ""))
     tails = np.array(["".join(parts) + "}}" for parts in zip(*pieces, strict=True)], object)
-    return _Lines(_slice_heads(slicing), tails[which].tolist())
+    return _Lines([head for one in slicing.breakdowns for head in _slice_heads(one)], tails[which].tolist())
 
 
-def _slice_heads(slicing: Slicing) -> list[str]:
+def _entries(numbers: dict[str, Array], opening: str) -> list[Array]:
+    """For each label, its entry in the object of each slice."""
+    leads = [f'{", " if at else opening}"{label}": ' for at, label in enumerate(numbers)]
+    return [
+        _spelled(some, lead, "", lead + "null") for lead, some in zip(leads, numbers.values(), strict=True)
+    ]
+
+
+def _slice_heads(breakdown: Breakdown) -> list[str]:
     columns = []
-    for at, ((column, names), key) in enumerate(zip(slicing.names.items(), slicing.keys, strict=True)):
+    for at, ((column, names), key) in enumerate(zip(breakdown.names.items(), breakdown.keys, strict=True)):
         lead = (", " if at else '{"by": {') + json.dumps(column) + ": "
         are_integers = key.text is None and None not in names
         columns.append([lead + name for name in map(str if are_integers else json.dumps, names)])

@@ -1,8 +1,8 @@
-"""GitHub-flavoured Markdown, for a pull request."""
+"""GitHub-flavoured Markdown, for a pull request or a README."""
 
 import re
 
-from trajeval.render.grid import Cell, Page
+from trajeval.render.grid import Cell, Grid, Page
 
 # A _ inside a word means nothing.
 _MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)")
@@ -18,16 +18,23 @@ def _escaped(text: str) -> str:
 
 def _cell(cell: Cell) -> str:
     text = f"**{_escaped(cell.text)}**" if cell.best else _escaped(cell.text)
-    return text + (f" {cell.aside}" if cell.aside else "") + ("\\*" if cell.significant else "")
+    text = f"<ins>{text}</ins>" if cell.second else text  # GitHub drops <u>
+    return text + (f" {cell.aside}" if cell.aside else "") + _escaped(cell.mark)
+
+
+def _blocks(grid: Grid) -> list[str]:
+    header = ["<br>".join(map(_escaped, lines)) for lines in grid.titles()]
+    rule = [":--" if at < grid.labels else "--:" for at in range(len(grid.header))]
+    rows = [header, rule, *(list(map(_cell, row)) for row in grid.rows)]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return [f"{_escaped(grid.caption)}:", table] if grid.caption else [table]
 
 
 def render(page: Page) -> str:
-    blocks = []
-    for grid in page.grids:
-        rule = [":--" if at < grid.labels else "--:" for at in range(len(grid.header))]
-        rows = [list(map(_escaped, grid.header)), rule, *(list(map(_cell, row)) for row in grid.rows)]
-        if grid.caption:
-            blocks.append(f"{_escaped(grid.caption)}:")
-        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    lines = [page.description[:1].upper() + page.description[1:] + ".", *page.footnotes]
-    return "\n\n".join([*blocks, " ".join(map(_escaped, lines))]) + "\n"
+    blocks = [block for panel in page.panels for block in _blocks(panel)]
+    blocks.append(_escaped(page.legend))
+    blocks += [block for grid in page.grids for block in _blocks(grid)]
+    if page.description:
+        lines = [page.description[:1].upper() + page.description[1:] + ".", *page.footnotes]
+        blocks.append(" ".join(map(_escaped, lines)))
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -7,15 +7,16 @@ from trajeval.render.grid import Cell, Page
 
 def _cell(cell: Cell) -> str:
     text = f"<b>{escape(cell.text)}</b>" if cell.best else escape(cell.text)
+    text = f"<u>{text}</u>" if cell.second else text
     aside = f" <small>{escape(cell.aside)}</small>" if cell.aside else ""
-    return f"<td>{text}{aside}{'*' if cell.significant else ''}</td>"
+    return f"<td>{text}{aside}{cell.mark}</td>"
 
 
 def render(page: Page) -> str:
-    parts = [f"<p>{escape(page.description)}</p>"]
-    for grid in page.grids:
+    parts = [f"<p>{escape(page.legend or page.description)}</p>"]
+    for grid in (*page.panels, *page.grids):
         caption = f"<caption>{escape(grid.caption)}</caption>" if grid.caption else ""
-        header = "".join(f"<th>{escape(title)}</th>" for title in grid.header)
+        header = "".join(f"<th>{'<br>'.join(map(escape, title))}</th>" for title in grid.titles())
         rows = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in grid.rows)
         parts.append(f"<table>{caption}<thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>")
     parts += [f"<p>{escape(line)}</p>" for line in page.footnotes]

@@ -15,9 +15,15 @@ def shown_slices(rows: Array, most: int | None) -> tuple[list[int], list[str]]:
     return sorted(np.argsort(-rows, kind="stable")[:most].tolist()), [note]
 
 
+def slice_words(slicing: Slicing, at: int) -> list[str]:
+    """What a slice has in each column. It holds all values of a column that its breakdown leaves out."""
+    values = dict.fromkeys(slicing.columns, "(all)") | slicing.by(at)
+    return ["null" if value is None else str(value) for value in values.values()]
+
+
 def under_their_slice(slicing: Slicing, at: int, rows: list[list[Cell]]) -> list[list[Cell]]:
     """Rows, of which the first starts with a slice's name and size."""
-    lead = [Cell("null" if value is None else str(value)) for value in slicing.by(at).values()]
+    lead = list(map(Cell, slice_words(slicing, at)))
     lead.append(Cell(f"{slicing.rows[at]:,}"))
     blank = [Cell("")] * len(lead)
     return [lead + rows[0], *(blank + row for row in rows[1:])]

@@ -18,17 +18,19 @@ def console_for(stream: IO[str]) -> Console:
 
 
 def _text(cell: Cell, mark_room: bool) -> Text:
-    text = Text(cell.text, "bold" if cell.best else "")
+    text = Text(cell.text, "bold" if cell.best else "underline" if cell.second else "")
     if cell.aside:
         text.append(" " + cell.aside.replace(" ", "\N{NO-BREAK SPACE}"), "dim")
-    return text.append("*" if cell.significant else " " * mark_room, "yellow")
+    return text.append(cell.mark or " " * mark_room, "yellow")
 
 
 def _table(grid: Grid) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="bold cyan", border_style="dim")
-    marked = [any(cell.significant for cell in column) for column in zip(*grid.rows, strict=True)]
-    for at, title in enumerate(grid.header):
-        table.add_column(Text(title), justify="left" if at < grid.labels else "right", overflow="fold")
+    marked = [any(cell.mark for cell in column) for column in zip(*grid.rows, strict=True)]
+    for at, title in enumerate(grid.titles()):
+        table.add_column(
+            Text("\n".join(title)), justify="left" if at < grid.labels else "right", overflow="fold"
+        )
     for row in grid.rows:
         table.add_row(
             *(
@@ -42,8 +44,8 @@ def _table(grid: Grid) -> Table:
 def write(page: Page, stream: IO[str] | None = None) -> None:
     console = console_for(stream or sys.stdout)
     with console.capture() as captured:
-        console.print(Text(page.description, "dim"))
-        for grid in page.grids:
+        console.print(Text(page.legend or page.description, "dim"))
+        for grid in (*page.panels, *page.grids):
             console.print()
             if grid.caption:
                 console.print(Text(grid.caption, "bold"))

@@ -8,6 +8,7 @@ from trajeval.core.arrays import Array
 from trajeval.core.ids import Name
 from trajeval.stats.findings import Difference, Findings
 from trajeval.stats.run import Run
+from trajeval.stats.slices import Slicing
 
 Columns: TypeAlias = dict[str, list[Name]]
 
@@ -20,6 +21,7 @@ _COMPARED = (
     "wins",
     "ties",
     "losses",
+    "baseline",
 )
 _OWN_NAMES = {"run", "metric", "value", "low", "high", "std", "rows", *_COMPARED}
 
@@ -28,17 +30,18 @@ def columns_of(findings: Findings) -> Columns:
     if not findings.is_comparison:
         return _values(findings.runs[0], with_intervals=findings.runs[0].intervals is not None)
     table: Columns = {}
-    differences = findings.comparisons + findings.slice_comparisons
     for run in findings.runs:
         values = _values(run, with_intervals=True)
         lines = len(values["metric"])
         deviations: list[Name] = list((run.deviations or {}).values())
+        if run.sliced and run.sliced.deviations:
+            deviations += _line_by_line(list(run.sliced.deviations.values()))
         columns: Columns = {
             "run": [run.name] * lines,
             **values,
             "std": deviations + [None] * (lines - len(deviations)),
         }
-        tests = [_figures(one) for one in differences if one["candidate"] == run.name]
+        tests = [_figures(one) for one in findings.differences_of(run)]
         for at, name in enumerate(_COMPARED):
             columns[name] = [figures[at] for figures in tests] or [None] * lines
         for name, column in columns.items():
@@ -57,6 +60,7 @@ def _figures(one: Difference) -> tuple[Name, ...]:
         one["wins"],
         one["ties"],
         one["losses"],
+        one["baseline"],
     )
 
 
@@ -74,10 +78,23 @@ def _values(run: Run, with_intervals: bool) -> Columns:
         columns["low"] = [*(low for low, _ in bounds), *_line_by_line([one.low for one in by_slice])]
         columns["high"] = [*(high for _, high in bounds), *_line_by_line([one.high for one in by_slice])]
     columns["rows"] = [size for size in sizes for _ in labels]
-    for column, names in run.sliced.slicing.names.items() if run.sliced else ():
-        named = [None, *("null" if name is None else name for name in names)]
+    if not run.sliced:
+        return columns
+    for column in run.sliced.slicing.columns:
+        named = [None, *_names_in(column, run.sliced.slicing)]
         columns[f"by_{column}" if column in _OWN_NAMES else column] = [name for name in named for _ in labels]
     return columns
+
+
+def _names_in(column: str, slicing: Slicing) -> list[Name]:
+    """Each slice's value of a column, which stays empty where the slice's breakdown leaves it out."""
+    names: list[Name] = []
+    for breakdown in slicing.breakdowns:
+        if column in breakdown.columns:
+            names += ["null" if name is None else name for name in breakdown.names[column]]
+        else:
+            names += [None] * len(breakdown)
+    return names
 
 
 def _line_by_line(by_measure: list[Array]) -> list[Name]:

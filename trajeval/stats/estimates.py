@@ -13,7 +13,7 @@ from trajeval.metrics.tallies import Grouping, Pooled, Tally
 from trajeval.metrics.top import Catalogue
 from trajeval.stats.intervals import Estimate, estimate
 from trajeval.stats.run import WITHOUT_CLUSTER, WITHOUT_GROUP, Values
-from trajeval.stats.slices import Slicing
+from trajeval.stats.slices import Breakdown, Slicing
 
 
 class Tallied(NamedTuple):
@@ -28,7 +28,8 @@ class Tallied(NamedTuple):
         found: dict[Measure, Values] = {}
         for tally in self.tallies:
             if tally.measures:
-                value, low, high = self._tables(tally, slicing)
+                parts = [self._tables(tally, one) for one in (slicing.breakdowns if slicing else [None])]
+                value, low, high = map(np.hstack, zip(*parts, strict=True))
                 found |= {
                     measure: Values(value[at], low[at], high[at]) for at, measure in enumerate(tally.measures)
                 }
@@ -50,24 +51,26 @@ class Tallied(NamedTuple):
                 found[count] = rows, f"with no {column}, {each} its own {unit}"
         return found
 
-    def _tables(self, tally: Tally, slicing: Slicing | None) -> Values:
+    def _tables(self, tally: Tally, breakdown: Breakdown | None) -> Values:
         """The values of all of a tally's measures, as (measures, slices)."""
-        value = low = high = np.full((len(tally.measures), 1 if slicing is None else len(slicing)), np.nan)
+        value = low = high = np.full(
+            (len(tally.measures), 1 if breakdown is None else len(breakdown)), np.nan
+        )
         if tally.name in self.cells:
-            result = self._estimate(tally, slicing)
+            result = self._estimate(tally, breakdown)
             tables = [result.mean, *(result.interval(self.confidence) if result.uncertainty else ())]
-            if slicing is not None:
-                tables = slicing.arrange(result.keys, *tables)
+            if breakdown is not None:
+                tables = breakdown.arrange(result.keys, *tables)
             value, *bounds = tables
             low, high = bounds or (low, high)
         if isinstance(tally, Pooled):
             value = np.where(np.isnan(value), tally.metric.without_cells, value)
         return Values(value, low, high)
 
-    def _estimate(self, tally: Tally, slicing: Slicing | None) -> Estimate:
+    def _estimate(self, tally: Tally, breakdown: Breakdown | None) -> Estimate:
         cells, by = self.cells[tally.name], tuple[str, ...]()
-        if slicing is not None:
-            cells, by = slicing.bucket(cells), self.grouping.by
+        if breakdown is not None:
+            cells, by = breakdown.bucket(cells), breakdown.by
         if not isinstance(tally, Pooled):
             return estimate(cells, self.grouping, by)
         totals = tally.metric.value(cells, by, self.catalogue)

@@ -1,6 +1,7 @@
 """The values of one run, overall and by slice."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NotRequired, TypeAlias, TypedDict
 
@@ -28,6 +29,11 @@ def left_out_key(metric: Metric) -> str:
     return f"rows_without_{metric.name.lower()}"
 
 
+def curve_name(measures: Sequence[Measure]) -> str:
+    """The metric that a report draws against K: Recall or Acc, under the name that it was asked for."""
+    return next((one.name for one in measures if one.metric.name in ("Recall", "Acc")), "Recall")
+
+
 class Value(NamedTuple):
     value: float | None
     interval: Interval = None
@@ -48,6 +54,7 @@ class Values(NamedTuple):
 class Sliced(NamedTuple):
     slicing: Slicing
     values: dict[str, Values]
+    deviations: dict[str, Array] | None = None  # over seeds
 
 
 class Slice(TypedDict):
@@ -55,6 +62,7 @@ class Slice(TypedDict):
     rows: int
     metrics: dict[str, float | None]
     intervals: NotRequired[dict[str, list[float] | None]]
+    std: NotRequired[dict[str, float | None]]
 
 
 class HitMap(NamedTuple):
@@ -90,9 +98,10 @@ class Run:
     intervals: dict[str, Interval] | None = None
     sliced: Sliced | None = None
     name: str = ""
+    is_built_in: bool = False  # a baseline that trajeval added to a comparison
     seeds: int = 1
     deviations: dict[str, float | None] | None = None  # over seeds
-    curve: dict[int, Value] = field(default_factory=dict)  # Recall by K, for reports
+    curve: dict[int, Value] = field(default_factory=dict)  # by K, for reports
     hit_map: HitMap | None = None
 
     @property
@@ -111,11 +120,17 @@ class Run:
             return self.metrics[measure.label]
         return number(self.sliced.values[measure.label].value[at])
 
+    def deviation(self, measure: Measure, at: int | None) -> float | None:
+        """The same for the standard deviation over seeds."""
+        if at is None or self.sliced is None or self.sliced.deviations is None:
+            return (self.deviations or {}).get(measure.label)
+        return number(self.sliced.deviations[measure.label][at])
+
     @property
     def slices(self) -> list[Slice]:
         if self.sliced is None:
             return []
-        slicing, columns = self.sliced
+        slicing, columns, deviations = self.sliced
         slices = []
         for at, rows in enumerate(slicing.rows.tolist()):
             found = {label: values.at(at) for label, values in columns.items()}
@@ -126,5 +141,7 @@ class Run:
                 one["intervals"] = {
                     label: list(bounds) if bounds else None for label, (_, bounds) in found.items()
                 }
+            if deviations:
+                one["std"] = {label: number(values[at]) for label, values in deviations.items()}
             slices.append(one)
         return slices

@@ -1,7 +1,6 @@
-"""The slices of a result: their buckets, names and order."""
+"""The slices of a result: their names and order."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import TypeAlias
 
 import numpy as np
@@ -11,69 +10,24 @@ from trajeval.core.cells import Cells, Groups, Keys, chosen
 from trajeval.core.ids import NULL, Index, Labels, Name, combine
 from trajeval.io.files import natural
 from trajeval.reading.carried import Bucketed
+from trajeval.stats.buckets import Buckets
 
 By: TypeAlias = dict[str, Name]  # what a slice has in each column
 
-_USUAL_DIGITS, _MOST_DIGITS = 6, 17
+
+def slice_name(by: By, link: str = "=") -> str:
+    return ", ".join(f"{column}{link}{'null' if value is None else value}" for column, value in by.items())
 
 
-def slice_name(by: By) -> str:
-    return ", ".join(f"{column}={'null' if value is None else value}" for column, value in by.items())
+class Breakdown:
+    """The slices by some columns at once, in the order in which they are shown.
 
+    `columns` has the name to show for each column that was asked for.
+    """
 
-class Buckets:
-    """Quantile buckets of a column, with equal values in one bucket. Each is named by the values it spans."""
-
-    def __init__(self, values: Labels, rows: Array, asked: Bucketed) -> None:
-        known = np.flatnonzero(values.codes != NULL)
-        order = known[np.argsort(values.codes[known].view(np.float64))]
-        numbers, reached = values.codes[order].view(np.float64), np.cumsum(rows[order])
-        last_ranks = (int(rows[known].sum()) - 1) * np.arange(1, asked.buckets + 1) // asked.buckets
-        self.upper = (
-            np.unique(numbers[np.searchsorted(reached, last_ranks, "right")]) if len(known) else numbers
-        )
-        starts = np.append(0, np.searchsorted(numbers, self.upper[:-1], "right"))[: len(self.upper)]
-        self.names = _range_names(numbers[starts].tolist(), self.upper.tolist(), asked.is_time)
-
-    def __call__(self, values: Labels) -> Labels:
-        null = values.codes == NULL
-        bucket = np.where(null, len(self.names), np.searchsorted(self.upper, values.codes.view(np.float64)))
-        labels = Labels.categories(bucket, [*self.names, None])
-        labels.codes[null] = NULL
-        return labels
-
-
-def _range_names(lower: list[float], upper: list[float], is_time: bool) -> list[str]:
-    """With as many digits as it takes to tell all the ends apart."""
-    spell, ends = _time if is_time else _number, {*lower, *upper}
-    digits = _USUAL_DIGITS
-    while digits < _MOST_DIGITS and len({spell(end, digits) for end in ends}) < len(ends):
-        digits += 1
-    return [
-        f"{spell(low, digits)} to {spell(high, digits)}" if low < high else spell(low, digits)
-        for low, high in zip(lower, upper, strict=True)
-    ]
-
-
-def _number(value: float, digits: int) -> str:
-    if digits == _USUAL_DIGITS and 1e5 <= abs(value) < 1e15:
-        return f"{value:.0f}"
-    return f"{value:.{digits}g}"
-
-
-def _time(seconds: float, digits: int) -> str:
-    moment = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
-    return moment.isoformat(" ", "seconds" if digits == _USUAL_DIGITS else "microseconds")
-
-
-class Slicing:
-    """The slices that the rows fall into, in the order in which they are shown."""
-
-    def __init__(self, cells: Cells, by: Sequence[str], bucketed: Mapping[str, Bucketed]) -> None:
-        self._by = by
-        # `trip:4` is shown as `trip`, unless that would name two columns.
-        short = [bucketed[name].column if name in bucketed else name for name in by]
-        self.columns = [one if short.count(one) == 1 else name for one, name in zip(short, by, strict=True)]
+    def __init__(self, cells: Cells, columns: Mapping[str, str], bucketed: Mapping[str, Bucketed]) -> None:
+        self.by = by = tuple(columns)
+        self.columns = list(columns.values())
         self._buckets = {
             name: Buckets(cells.keys[name], cells.rows, bucketed[name]) for name in by if name in bucketed
         }
@@ -93,7 +47,7 @@ class Slicing:
 
     def arrange(self, keys: Keys, *tables: Array) -> list[Array]:
         """Tables with a column per key, in this order of slices; NaN for a slice that has none."""
-        codes = combine([keys[name].codes for name in self._by])
+        codes = combine([keys[name].codes for name in self.by])
         column = np.full(len(self), -1)
         column[self._index.find(codes)] = np.arange(len(codes))
         arranged = [table.take(column, axis=-1).astype(np.float64, copy=False) for table in tables]
@@ -105,8 +59,32 @@ class Slicing:
     def names(self) -> dict[str, list[Name]]:
         return {column: key.tolist() for column, key in zip(self.columns, self.keys, strict=True)}
 
+
+class Slicing:
+    """All slices of a result: those of each breakdown in turn."""
+
+    def __init__(
+        self, cells: Cells, by: Sequence[str], bucketed: Mapping[str, Bucketed], breakdown: str = "crossed"
+    ) -> None:
+        # `trip:4` is shown as `trip`, unless that would name two columns.
+        short = [bucketed[name].column if name in bucketed else name for name in by]
+        self.columns = [one if short.count(one) == 1 else name for one, name in zip(short, by, strict=True)]
+        crossed = dict(zip(by, self.columns, strict=True))
+        separate = [{name: column} for name, column in crossed.items()]
+        asked = {"crossed": [crossed], "separate": separate, "both": [*separate, crossed]}[breakdown]
+        self.breakdowns = [Breakdown(cells, one, bucketed) for one in (asked if len(by) > 1 else [crossed])]
+        self.rows = np.concatenate([one.rows for one in self.breakdowns])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
     def by(self, at: int) -> By:
-        return {column: values[at] for column, values in self.names.items()}
+        """What the slice with this number has in each column of its breakdown."""
+        for breakdown in self.breakdowns:
+            if at < len(breakdown):
+                return {column: values[at] for column, values in breakdown.names.items()}
+            at -= len(breakdown)
+        raise IndexError(at)
 
 
 def _display_order(key: Labels) -> Array:

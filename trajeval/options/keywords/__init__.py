@@ -4,6 +4,7 @@ A field is the type that a caller may give, and its `Option`. A new one also nee
 This module says which command takes which; the groups that commands share are in the modules beside it.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, TypedDict, get_args, get_type_hints
 
@@ -93,9 +94,31 @@ class ScoreKeywords(EvaluatorKeywords, _WholeInputs, total=False):
 class CompareKeywords(_Scoring, _WholeInputs, total=False):
     """The options of `compare`."""
 
+    reference: Annotated[
+        str | None,
+        Option(
+            "The run to test against, or best for the best other run; by default the first.",
+            None,
+            values.RUN_NAME,
+            Panel.COMMON,
+        ),
+    ]
+    differences: Annotated[
+        bool,
+        Option("Add the table of differences to Markdown and LaTeX.", False, values.SWITCH, Panel.OUTPUT),
+    ]
     test: Annotated[PairedTest, Option("The paired test.", "t", choice(PairedTest), Panel.SLICES)]
     seed: Annotated[int, Option("Seeds the permutation test.", 0, whole_number(0, 2**63), Panel.SLICES)]
     fail_if_worse: Annotated[bool, Option("Fail on a significant loss.", False, values.SWITCH, Panel.GATES)]
+
+
+class TableKeywords(OutputKeywords, FormatKeywords, total=False):
+    """The options of `table`."""
+
+    metrics: Annotated[
+        str | Iterable[str],
+        Option("Show only these, as in Recall NDCG@10.", None, values.METRICS, Panel.COMMON, short="-m"),
+    ]
 
 
 class BaselineKeywords(RunKeywords, ColumnKeywords, total=False):
@@ -112,6 +135,7 @@ class BaselineKeywords(RunKeywords, ColumnKeywords, total=False):
 
 
 KEYWORDS: dict[str, type] = {
+    "table": TableKeywords,  # first, so that `OPTIONS` has the `metrics` of the others
     "score": ScoreKeywords,
     "compare": CompareKeywords,
     "inspect": InspectKeywords,

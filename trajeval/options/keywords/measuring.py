@@ -6,7 +6,16 @@ from typing import Annotated, TypedDict
 from trajeval.core.similarity import Similarity
 from trajeval.options import values
 from trajeval.options.data import Data
-from trajeval.options.keywords.accepted import Column, Columns, ExcludeBy, FilePath, PerRun, Ties, TruthKind
+from trajeval.options.keywords.accepted import (
+    Breakdown,
+    Column,
+    Columns,
+    ExcludeBy,
+    FilePath,
+    PerRun,
+    Ties,
+    TruthKind,
+)
 from trajeval.options.option import Option, Panel
 from trajeval.options.values import choice, whole_number
 
@@ -110,7 +119,21 @@ class CatalogueKeywords(TypedDict, total=False):
 class SliceKeywords(TypedDict, total=False):
     by: Annotated[
         Columns | None,
-        Option("Slice by columns; COLUMN:4 makes quartiles.", None, values.SEVERAL_COLUMNS, Panel.COMMON),
+        Option(
+            "Slice by columns; COLUMN:4 makes quartiles, COLUMN:edges=1,5 fixed buckets.",
+            None,
+            values.SLICE_COLUMNS,
+            Panel.COMMON,
+        ),
+    ]
+    breakdown: Annotated[
+        Breakdown,
+        Option(
+            "Slice by all columns of --by at once, or by each alone.",
+            "crossed",
+            choice(Breakdown),
+            Panel.SLICES,
+        ),
     ]
     ci: Annotated[bool, Option("Add confidence intervals.", False, values.SWITCH, Panel.COMMON)]
     average_by: Annotated[

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from trajeval.render.report.canvas import looks, panel, shortened, width_of
-from trajeval.stats.run import Run
+from trajeval.stats.run import Run, curve_name
 
 _ON_PAGE = 4.5, 3.0, (0.62, 0.48, 0.14, 0.1)
 _COLUMN_WIDTH = 3.4  # inches, in a two-column paper
@@ -44,7 +44,7 @@ def _draw(axes: Axes, runs: Sequence[Run], percent: bool, dashed: bool) -> list[
         ticks += [25, 30]
     ticks = [k for k in ticks if k <= cuts[-1]]
     axes.set_xticks(ticks, [f"{k:g}" for k in ticks])
-    axes.set(xlabel="K", ylabel="Recall@K" + " (%)" * percent)
+    axes.set(xlabel="K", ylabel=f"{curve_name(runs[0].measures)}@K" + " (%)" * percent)
     _from_zero(axes, scale)
     return lines
 

@@ -15,10 +15,10 @@ from trajeval.render.grid import ABSENT, Grid, Style
 from trajeval.render.pages import page_of
 from trajeval.render.report import bars, curves, places
 from trajeval.render.report.bars import Group, Mark
-from trajeval.render.report.canvas import inline, looks
-from trajeval.render.slice_rows import shown_slices
+from trajeval.render.report.canvas import Look, inline, looks
+from trajeval.render.slice_rows import shown_slices, slice_words
 from trajeval.stats.findings import Findings
-from trajeval.stats.run import Run
+from trajeval.stats.run import Run, curve_name
 
 _SLICES_DRAWN, _SLICES_LISTED = 24, 100  # the hours of a day fit
 _LINES_PER_PANEL = 20
@@ -44,8 +44,13 @@ def _with_intervals(grid: Grid, runs: Sequence[Run], style: Style) -> Grid:
     return grid._replace(rows=rows)
 
 
+def _tested(findings: Findings) -> list[tuple[Run, Look]]:
+    pairs = zip(findings.runs, looks(findings.runs), strict=True)
+    return [(run, look) for run, look in pairs if run in findings.candidates]
+
+
 def _differences(contrast: Findings, style: Style) -> Iterator[Panel]:
-    candidates = list(zip(contrast.runs, looks(contrast.runs), strict=True))[1:]
+    candidates = _tested(contrast)
     found = {(one["candidate"], one["metric"]): one for one in contrast.comparisons}
     by_unit: dict[tuple[str, bool], dict[Measure, Group]] = {}
     for measure in contrast.runs[0].measures:
@@ -89,7 +94,7 @@ def _slices(runs: Sequence[Run], style: Style) -> dict[str, object] | None:
                 for look, (value, bounds) in zip(looks(runs), values, strict=True)
             ]
             rows = int(slicing.rows[at])
-            name = ", ".join("null" if value is None else str(value) for value in slicing.by(at).values())
+            name = ", ".join(slice_words(slicing, at))
             groups.append(Group(name, marks, counted(rows, "row")))
         # A small slice's interval can be so wide that it would flatten every bar.
         values_drawn = [mark.value or 0 for group in groups for mark in group.marks]
@@ -147,13 +152,19 @@ def render(result: Findings, style: Style) -> str:
         page=page,
         runs=runs,
         looks=looks(runs),
+        tested=[look for _, look in _tested(result)],
+        candidates=result.candidates,
+        reference=result.reference_in_words,
+        curve_name=curve_name(runs[0].measures),
         main=_with_intervals(main, runs, style) if result.is_comparison else main,
         tables=others,
         confidence=f"{result.confidence * 100:g}%",
         uncertain=any(bounds for run in runs for _, bounds in run.curve.values()),
-        recall=inline(curves.recall(runs, style.percent), "recall", "Recall against K"),
+        recall=inline(
+            curves.recall(runs, style.percent), "recall", f"{curve_name(runs[0].measures)} against K"
+        ),
         ranks=inline(curves.ranks(runs, style.percent), "ranks", "Where the truth ranks"),
-        differences=list(_differences(result, style)) if result.is_comparison else [],
+        differences=list(_differences(result, style)) if result.comparisons else [],
         slices=_slices(runs, style),
         maps=_maps(runs, style),
         failed=[gate["message"] for gate in result.gates if not gate["passed"]],
