@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from trajeval.api.evaluator import Evaluator
-    from trajeval.api.functions import baseline, compare, score
+    from trajeval.api.functions import baseline, compare, score, table
     from trajeval.api.results import Comparison, Result
+    from trajeval.api.table import Table
     from trajeval.core.errors import InputError
     from trajeval.core.placements import Placements
     from trajeval.io.values import codes_of
@@ -20,12 +21,14 @@ __all__ = [
     "InputError",
     "Placements",
     "Result",
+    "Table",
     "Top",
     "baseline",
     "codes_of",
     "compare",
     "placement_metric",
     "score",
+    "table",
     "top_metric",
 ]
 
@@ -36,12 +39,14 @@ _HOMES = {
     "InputError": "core.errors",
     "Placements": "core.placements",
     "Result": "api.results",
+    "Table": "api.table",
     "Top": "metrics.top",
     "baseline": "api.functions",
     "codes_of": "io.values",
     "compare": "api.functions",
     "placement_metric": "metrics.registry",
     "score": "api.functions",
+    "table": "api.functions",
     "top_metric": "metrics.registry",
 }
 

@@ -33,6 +33,7 @@ from trajeval.reading.reading import Reading, Sources, decide, freeze, start
 from trajeval.reading.rows import Input
 from trajeval.reading.vocab import profile_of_vocab, read_vocab
 from trajeval.reading.whole import log_sources
+from trajeval.stats.run import curve_name
 
 _CURVE_STEPS = (*range(1, 21), 30, 50, 100, 200, 500)
 _CURVE_AT_LEAST, _MAP_K_IF_NONE = 20, 10
@@ -57,7 +58,7 @@ class Context:
         self.curve: list[Measure] = []
         if options.html or options.plot:
             cuts = {k for k in _CURVE_STEPS if k <= max(largest, _CURVE_AT_LEAST)}
-            self.curve = parse_measures(["Recall"], cuts | {largest})
+            self.curve = parse_measures([curve_name(self.measures)], cuts | {largest})
 
     def needing(self, need: Need) -> Measure | None:
         return needing(self.measures, need)

@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING
 
 from trajeval.render import csv, json, latex, markdown, notebook
 from trajeval.render.grid import Style
-from trajeval.render.pages import page_of
+from trajeval.render.pages import page_of, paper_page
 from trajeval.stats.findings import Findings
 from trajeval.stats.run import Interval, Run, Slice
 
@@ -32,13 +32,26 @@ class Presentable(Findings):
         """A `pyarrow.Table` with a row per value, as in the CSV."""
         return import_module("trajeval.render.arrow").render(self)
 
-    def to_text(self, format: str = "table", percent: bool = False, digits: int | None = None) -> str:
+    def to_text(
+        self,
+        format: str = "table",
+        percent: bool = False,
+        digits: int | None = None,
+        differences: bool = False,
+    ) -> str:
         """The result as `--format` prints it."""
         text = io.StringIO()
-        self.write(text, format, percent, digits)
+        self.write(text, format, percent, digits, differences)
         return text.getvalue()
 
-    def write(self, stream: IO[str], format: str, percent: bool = False, digits: int | None = None) -> None:
+    def write(
+        self,
+        stream: IO[str],
+        format: str,
+        percent: bool = False,
+        digits: int | None = None,
+        differences: bool = False,
+    ) -> None:
         if format == "table":
             from trajeval.render import table  # it loads rich
 
@@ -48,9 +61,10 @@ class Presentable(Findings):
         elif format == "csv":
             stream.write(csv.render(self))
         elif format == "markdown":
-            stream.write(markdown.render(page_of(self, Style(percent, digits), list_gates=True)))
+            style = Style(percent, digits, differences=differences)
+            stream.write(markdown.render(paper_page(self, style, list_gates=True)))
         elif format == "latex":
-            stream.write(latex.render(page_of(self, Style(percent, digits))))
+            stream.write(latex.render(paper_page(self, Style(percent, digits, differences=differences))))
         else:
             raise ValueError(f"unknown format {format!r}")
 
@@ -62,7 +76,7 @@ class Presentable(Findings):
 
 
 class Comparison(Presentable):
-    """Runs against the first: `runs`, `comparisons`, `slice_comparisons`, `protocol`, `gates`, `notes`."""
+    """Runs and their tests: `runs`, `comparisons`, `slice_comparisons`, `protocol`, `gates`, `notes`."""
 
     @property
     def truth_digest(self) -> str:

@@ -77,7 +77,10 @@ def conclude(result: Presentable, options: Options, outputs: Outputs) -> None:
     """Put the notes in the words of the interface, and write the files that the options name."""
     result.notes = [options.worded(note) for note in result.notes]
     if "--output" in outputs.targets:
-        outputs.write("--output", result.to_text(format_of(options), options.percent, options.digits))
+        outputs.write(
+            "--output",
+            result.to_text(format_of(options), options.percent, options.digits, options.differences),
+        )
     if options.junit:
         outputs.write("--junit", junit.render(result.gates))
     if options.html:

@@ -213,7 +213,8 @@ class Pipeline:
         if self.grouping.average_by and pooled:
             run.notes.append(f"--average-by leaves alone what is no mean of rows: {', '.join(pooled)}.")
         if self.grouping.by:
-            slicing = Slicing(cells[self.tallies[0].name], self.grouping.by, self.bucketed)
+            breakdown = self.reading.options.breakdown
+            slicing = Slicing(cells[self.tallies[0].name], self.grouping.by, self.bucketed, breakdown)
             run.sliced = Sliced(slicing, tallied.values(self.measures, slicing))
         if self.catalogue.places and (hits := cells.get(HitsByLocation.name)):
             run.hit_map = HitMap.of(self.map_k, hits, self.catalogue.places)
