@@ -280,7 +280,7 @@ def test_markdown_marks_the_best_and_the_significant(cli, samples):
         "compare preds.parquet preds_b.parquet --truth truth.parquet --topk 5 --format markdown"
     ).out
     assert markdown.startswith(
-        "| Run | Recall@5 |\n| :-- | --: |\n| preds | 0.5848 |\n| preds_b | **0.6381**\\* |\n"
+        "| Model | Recall@5 |\n| :-- | --: |\n| preds | 0.5848 |\n| preds_b | **0.6381**\\* |\n"
     )
 
 

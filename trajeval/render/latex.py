@@ -57,8 +57,17 @@ def _line(cells: Sequence[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
+def _deviations(grid: Grid) -> list[str]:
+    """One of each column's deviations, if it has any."""
+    columns = zip(*grid.rows, strict=True)
+    return [next((cell.aside for cell in column if cell.aside.startswith("±")), "") for column in columns]
+
+
 def _heading(grid: Grid) -> list[str]:
-    titles = list(map(_escaped, grid.header))
+    titles = [
+        rf"\multicolumn{{1}}{{c}}{{{_escaped(title)}}}" if deviation else _escaped(title)
+        for title, deviation in zip(grid.header, _deviations(grid), strict=True)
+    ]
     if not any(grid.groups):
         return [_line(titles)]
     spans = grid.spans()
@@ -75,10 +84,7 @@ def _heading(grid: Grid) -> list[str]:
 
 
 def _body(grid: Grid) -> list[str]:
-    deviations = [
-        next((cell.aside for cell in column if cell.aside.startswith("±")), "")
-        for column in zip(*grid.rows, strict=True)
-    ]
+    deviations = _deviations(grid)
     lines = [
         _line([_cell(cell, at >= grid.labels, deviations[at]) for at, cell in enumerate(row)])
         for row in grid.rows
@@ -88,32 +94,34 @@ def _body(grid: Grid) -> list[str]:
     return lines
 
 
-def _tabular(grid: Grid) -> list[str]:
-    return [
-        rf"\begin{{tabular}}{{{'l' * grid.labels}{'r' * (len(grid.header) - grid.labels)}}}",
-        r"\toprule",
-        *_heading(grid),
-        r"\midrule",
-        *_body(grid),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
+def _tabular(grids: Sequence[Grid]) -> list[str]:
+    """Grids one above another, with their columns in line."""
+    labels, columns = grids[0].labels, max(len(grid.header) for grid in grids)
+    lines = [rf"\begin{{tabular}}{{{'l' * labels}{'r' * (columns - labels)}}}"]
+    for at, grid in enumerate(grids):
+        lines += [
+            r"\midrule[\heavyrulewidth]" if at else r"\toprule",
+            *_heading(grid),
+            r"\midrule",
+            *_body(grid),
+        ]
+    return [*lines, r"\bottomrule", r"\end{tabular}"]
 
 
 def _float(grids: Sequence[Grid], caption: str, label: str = "") -> list[str]:
-    """Grids one above another under a caption, shrunk alike if the widest is wider than the text."""
+    """Grids under a caption, shrunk if they are wider than the text."""
     environment = "table*" if max(grid.width() for grid in grids) > _COLUMN_WIDTH else "table"
-    lines = [
+    return [
         rf"\begin{{{environment}}}[tp]",
         rf"\caption{{{_escaped(caption)}}}",
         *([rf"\label{{{label}}}"] if label else []),
-        r"\smallskip\centering\small\setlength{\tabcolsep}{5pt}",
+        r"\medskip\centering\small\setlength{\tabcolsep}{5pt}",
         r"\providecommand{\resizebox}[3]{#3}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{@{}c@{}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        "\n".join(_tabular(grids)) + "}",
+        rf"\end{{{environment}}}",
+        "",
     ]
-    for at, grid in enumerate(grids):
-        lines += [*([r"\\ \addlinespace"] if at else []), *_tabular(grid)]
-    return [*lines, r"\end{tabular}}", rf"\end{{{environment}}}", ""]
 
 
 def _cut_to_length(grid: Grid) -> list[Grid]:
@@ -149,5 +157,5 @@ def render(page: Page) -> str:
     if page.panels:
         lines += _floats(page.panels, page.legend, _label(page.panels))
     for grid in page.grids:
-        lines += _floats([grid], f"{grid.caption}.") if page.panels else [*_tabular(grid), ""]
+        lines += _floats([grid], f"{grid.caption}.") if page.panels else [*_tabular([grid]), ""]
     return "\n".join(lines)

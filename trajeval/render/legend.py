@@ -31,7 +31,7 @@ def legend_of(groups: Sequence[Group], panels: Sequence[Grid]) -> list[str]:
         if not any(cell.mark for cell in cells):
             marks = "No value differs significantly from that of"
         rival = _for_each(tested, lambda group: group.reference or _BEST_OTHER)
-        sentences.append(f"{marks} {rival} ({_for_each(tested, _test)}).")
+        sentences.append(f"{marks} {rival} ({_for_each(tested, _test)}{_correction(tested)}).")
     if with_ours := [group for group in tested if models[-1] in group.seeds]:
         rival = _for_each(with_ours, lambda group: _outdone(group, models[-1]))
         sentences.append(f"{IMPROVEMENT} is the relative gain of {models[-1]} over {rival}.")
@@ -61,10 +61,14 @@ def _test(group: Group) -> str:
     test = f"paired {protocol.get('test', 't')} test"
     if protocol.get("cluster"):
         test += f" clustered by {protocol['cluster']}"
-    correction = ""
-    if len(group.seeds) > 2:
-        correction = " after Holm's correction" + ("" if group.reference else " over all pairs of models")
-    return f"{test}, p < {1 - confidence_of(protocol):.2g}{correction}"
+    return f"{test}, p < {1 - confidence_of(protocol):.2g}"
+
+
+def _correction(groups: Sequence[Group]) -> str:
+    if all(len(group.seeds) == 2 for group in groups):
+        return ""
+    over_pairs = "" if any(group.reference for group in groups) else " over all pairs of models"
+    return f" after Holm's correction{over_pairs}"
 
 
 def _protocol(group: Group) -> str:

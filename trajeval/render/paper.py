@@ -47,6 +47,7 @@ def _column(group: Group, column: Column, models: list[str], style: Style) -> Gr
     values = sorted(entry.value for entry in entries if entry.value is not None)
     in_order = reversed(values) if measure.metric.higher_is_better else values
     places = list(dict.fromkeys(style.number(measure, value) for value in in_order))
+    has_second = len(values) > 2 and style.number(measure, measure.metric.worst) not in places[1:2]
     cells = []
     for entry in entries:
         text = style.number(measure, entry.value)
@@ -55,7 +56,7 @@ def _column(group: Group, column: Column, models: list[str], style: Style) -> Gr
                 text,
                 style.deviation(measure, entry.deviation),
                 best=len(values) > 1 and text in places[:1],
-                second=len(values) > 2 and text in places[1:2],
+                second=has_second and text in places[1:2],
                 mark=_mark(entry, group, column),
             )
         )
