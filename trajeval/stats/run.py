@@ -1,6 +1,7 @@
 """The values of one run, overall and by slice."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NotRequired, TypeAlias, TypedDict
@@ -31,7 +32,8 @@ def left_out_key(metric: Metric) -> str:
 
 def curve_name(measures: Sequence[Measure]) -> str:
     """The metric that a report draws against K: Recall or Acc, under the name that it was asked for."""
-    return next((one.name for one in measures if one.metric.name in ("Recall", "Acc")), "Recall")
+    name = next((one.name for one in measures if one.metric.name in ("Recall", "Acc")), "Recall")
+    return re.sub("_[0-9]+$", "", name)  # trec_eval's names end in their K
 
 
 class Value(NamedTuple):
