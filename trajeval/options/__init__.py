@@ -10,10 +10,11 @@ from trajeval.options.keywords import (
     BaselineKeywords,
     CompareKeywords,
     EvaluatorKeywords,
-    InspectKeywords,
     ScoreKeywords,
+    TableKeywords,
     options_of,
 )
+from trajeval.options.keywords.reading import InspectKeywords
 from trajeval.options.option import Option, flag
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Option",
     "Options",
     "ScoreKeywords",
+    "TableKeywords",
     "documented",
     "flag",
     "options_of",

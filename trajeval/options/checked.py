@@ -8,12 +8,11 @@ from typing import Any
 from trajeval.core.errors import InputError, RowError
 from trajeval.core.similarity import Similarity
 from trajeval.metrics import parse_measures
-from trajeval.options import keywords
 from trajeval.options.columns import INPUTS, Assignment
 from trajeval.options.config import configured
 from trajeval.options.data import Data
 from trajeval.options.idle import absent_inputs, refuse_idle, refuse_idle_in_baseline
-from trajeval.options.keywords import OPTIONS, options_of
+from trajeval.options.keywords import OPTIONS, accepted, options_of
 from trajeval.options.option import flag
 from trajeval.options.protocol_file import columns_in_use, is_toml
 from trajeval.options.spelling import for_python, for_shell
@@ -29,13 +28,13 @@ _INSTEAD_IN_EVALUATOR = {
 class Options:
     """Checked settings, named as the keywords are. An option that was not given holds its default.
 
-    `command` is score, compare, inspect, baseline or evaluator. With `shell`, messages name flags, and
+    `command` is score, compare, table, inspect, baseline or evaluator. With `shell`, messages name flags, and
     otherwise keywords.
     """
 
     topk: tuple[int | str, ...]
     metrics: tuple[str, ...]
-    ties: keywords.Ties
+    ties: accepted.Ties
     config: str | Mapping[str, object] | None
     locations: Data | None
 
@@ -43,8 +42,8 @@ class Options:
     similarity: Similarity
     item_bias: tuple[Data, ...]
     exclude: Data | None
-    exclude_kind: keywords.TruthKind | None
-    exclude_by: keywords.ExcludeBy | None
+    exclude_kind: accepted.TruthKind | None
+    exclude_by: accepted.ExcludeBy | None
     exclude_seen: bool
     exclude_id: tuple[str, ...]
     negatives: int | None
@@ -55,24 +54,25 @@ class Options:
     pred_column: tuple[str, ...]
     truth_column: tuple[str, ...]
     key: tuple[str, ...]
-    kind: keywords.Kind | None
-    truth_kind: keywords.TruthKind | None
+    kind: accepted.Kind | None
+    truth_kind: accepted.TruthKind | None
     lower_is_better: bool
     vocab: Data | None
-    steps: keywords.Steps | None
-    time_first: keywords.TimeFirst | None
+    steps: accepted.Steps | None
+    time_first: accepted.TimeFirst | None
     truth_first: bool
-    missing: keywords.Missing
-    repeated: keywords.Repeated
+    missing: accepted.Missing
+    repeated: accepted.Repeated
 
     label_base: int
     ignore_label: tuple[str, ...]
     min_grade: float | None
-    unknown: keywords.Unknown
-    empty_truth: keywords.EmptyTruth | None
-    nan: keywords.Nan
+    unknown: accepted.Unknown
+    empty_truth: accepted.EmptyTruth | None
+    nan: accepted.Nan
 
     by: tuple[str, ...]
+    breakdown: accepted.Breakdown
     meta: Data | None
     history: Data | None
     trust_history: bool
@@ -80,7 +80,8 @@ class Options:
     ci: bool  # also when another option implies intervals
     confidence: float
     cluster: str | None
-    test: keywords.PairedTest
+    reference: str | None
+    test: accepted.PairedTest
     seed: int
 
     fail_under: Thresholds
@@ -91,11 +92,12 @@ class Options:
     gate_slices: bool
     junit: str | None
 
-    format: keywords.Format | None
+    format: accepted.Format | None
     json: bool
     output: str | None
     percent: bool
     digits: int | None
+    differences: bool
     per_row: str | bool | None  # True keeps the rows in memory
     html: str | None
     plot: str | None
