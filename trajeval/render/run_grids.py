@@ -41,4 +41,5 @@ def _by_cut_off(cells: dict[Measure, Cell], style: Style) -> Grid:
         if measure.name not in rows:
             rows[measure.name] = [Cell(measure.name + style.unit(measure))] + [Cell("")] * len(cuts)
         rows[measure.name][1 + cuts.index(measure.cut_off)] = cell
-    return Grid(["Metric", *(f"@{cut}" if cut else "no K" for cut in cuts)], list(rows.values()))
+    without_k = "no K" if any(cuts) else "Value"
+    return Grid(["Metric", *(f"@{cut}" if cut else without_k for cut in cuts)], list(rows.values()))
