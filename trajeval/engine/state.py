@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trajeval.core import names
-from trajeval.core.arrays import Array, concat
+from trajeval.core.arrays import Array, changes, concat
 from trajeval.core.cells import Cells, gathered
 from trajeval.core.ids import NULL, Index
 from trajeval.core.ranked import Count, Ranked
@@ -97,7 +97,7 @@ class State:
         if not self.keys:
             return None
         codes = concat([seen.codes for seen in self.keys])
-        if (codes[1:] > codes[:-1]).all():
+        if (codes[1:] > codes[:-1]).all() or changes(np.sort(codes)).all():  # far less memory than an index
             return None
         named = np.flatnonzero(codes != NULL)
         repeat = Index(codes[named]).first_repeat()
