@@ -7,9 +7,10 @@ from trajeval.core.pool import Pool
 from trajeval.engine.decoding import naming_files
 from trajeval.io.table import DEPTH_KEY
 from trajeval.mobility.baseline_columns import chunks_of
-from trajeval.mobility.baselines import BASELINES, NEED_THE_CURRENT_PLACE, Baselines
+from trajeval.mobility.baselines import NEED_THE_CURRENT_PLACE, Baselines
 from trajeval.mobility.targets import Whereabouts, read_targets
 from trajeval.options import Data, Options
+from trajeval.options.values import BASELINES
 from trajeval.reading.reading import decide_on_truth_alone, start
 from trajeval.reading.rows import Input
 from trajeval.render.rows import RowWriter

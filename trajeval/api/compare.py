@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from trajeval.api.baseline_runs import BaselineRuns
 from trajeval.api.catalogue import per_run
 from trajeval.api.context import Context, sources_of
 from trajeval.api.naming import named, with_seeds
@@ -25,12 +26,14 @@ def run_compare(
 ) -> Comparison:
     given = with_seeds(named(runs))
     names = [name for name, _ in given]
-    if len(names) < 2:
+    if clash := set(names) & set(options.baselines):
+        raise InputError(f"--baselines: a run is named {min(clash)!r} too. Rename it, as in NAME=PATH.")
+    if not names or len(names) + len(options.baselines) < 2:
         raise InputError(
-            "compare needs at least two runs, or two seeds of one. Name seeds by a pattern, as in "
-            "ours=seed{seed}.npy."
+            "compare needs at least two runs. Give another, add `--baselines popular markov` with a history, "
+            "or name seeds by a pattern, as in ours=seed{seed}.npy."
         )
-    reference = reference_of(options.reference, names)
+    reference = reference_of(options.reference, names, options.baselines)
     if options.fail_if_worse and set(names) == {reference}:
         raise InputError("--fail-if-worse needs a run of yours beside the reference. Add one.")
     gates = Gates(options)
@@ -45,6 +48,8 @@ def run_compare(
             for (name, data), vectors in zip(given, _items_of_runs(context, items, biases), strict=True)
         ]
         jobs = [context.job(draft, keeps_rows=True, is_compared=True) for draft in drafts]
+        baselines = BaselineRuns(context, drafts[0], jobs[0]) if options.baselines else None
+        jobs[0] = baselines.job if baselines else jobs[0]
         context.require_use_of_flags(drafts)
         del drafts  # their samples may keep whole batches alive
         _require_columns(jobs)
@@ -54,10 +59,10 @@ def run_compare(
             if name in judged(names, reference):
                 gates.check_protocol(job.pipeline.protocol())
                 gates.check_thresholds(job.pipeline.reading)
-            state = execute(job, options, progress=progress)
-            contenders.append(Contender(name, job.pipeline, state, job.pipeline.kept_rows(state)))
-            state.forget_rows(len(contenders[-1].rows))
+            contenders.append(Contender.of(name, job.pipeline, execute(job, options, progress=progress)))
         with Pool(options.workers) as pool:
+            if baselines:
+                contenders += baselines.contenders(contenders[0].state, pool)
             result = compared(contenders, options, pool, into=Comparison)
         result.notes += dict.fromkeys(note for job in jobs for note in skipped_lines(job))
         readings = {contender.name: contender.pipeline.reading for contender in contenders}

@@ -190,7 +190,7 @@ class Context:
         slices = self._history_slices(draft, reading)
         notes = slices.timing.notes if slices else []
         has_own_slices = any(name.lower() in HISTORY_SLICES for name in options.by)
-        if options.history is not None and not slices and not has_own_slices:
+        if options.history is not None and not (slices or has_own_slices or options.baselines):
             notes = [f"--history is not used. Slice with it: --by {', '.join(HISTORY_SLICES)}."]
         exclusion = replace(exclusion_of(draft, reading, exclude, slices), in_batches=rows_bring_exclusion)
         if (self.needing(Need.COORDINATES) or self.map_k) and self.places:

@@ -41,7 +41,8 @@ def compare(*runs: Data, truth: Data | None = None, **options: Unpack[CompareKey
     """Test runs against a reference. Keyword arguments are the flags of `trajeval compare`.
 
     A run is anything that `score` takes, or "NAME=PATH", or a (name, predictions) pair; a repeated name
-    groups seeds, as does {seed} in a path. One dict from names to runs, or one list of runs, does as well.
+    groups seeds, as does {seed} in a path. One dict from names to runs, or one list of runs, does as well,
+    so give a lone run that is itself a dict or a list its name.
     """
     checked = Options("compare", shell=False, **options)
     with checked.wording():

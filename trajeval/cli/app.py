@@ -23,12 +23,12 @@ from trajeval.cli.messages import progress_bar, say
 from trajeval.core.errors import InputError, listed, printable
 from trajeval.metrics import all_metrics
 from trajeval.options import Options
+from trajeval.options.values import BASELINES
 
 if TYPE_CHECKING:
     from trajeval.api.results import Presentable
 
 _MOST_FAILURES = 20
-_BASELINES = ("popular", "frequent", "last", "markov")
 
 app = typer.Typer(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -188,7 +188,7 @@ def inspect(
 
 
 def _baseline_names(incomplete: str) -> list[str]:
-    return [name for name in _BASELINES if name.startswith(incomplete)]
+    return [name for name in BASELINES if name.startswith(incomplete)]
 
 
 @app.command(cls=SeveralValuesCommand)
@@ -197,7 +197,7 @@ def baseline(
     kind: Annotated[
         str,
         typer.Argument(
-            metavar="KIND", help=f"One of {', '.join(_BASELINES)}.", autocompletion=_baseline_names
+            metavar="KIND", help=f"One of {', '.join(BASELINES)}.", autocompletion=_baseline_names
         ),
     ],
     truth: Annotated[str, typer.Argument(metavar="TRUTH", help="The rows to predict.")],

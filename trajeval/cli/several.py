@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from trajeval.core.errors import InputError
 from trajeval.options import INPUTS, ROLES, Option, flag
-from trajeval.options.values import metric_names
+from trajeval.options.values import BASELINES, metric_names
 
 _FLAG = re.compile(r"--|-[A-Za-z]")  # neither a lone - nor a negative number
 _DATA_SUFFIX = re.compile(
@@ -112,4 +112,5 @@ _FORMS: dict[str, Callable[[str], bool]] = {
     "fail_over": _is_threshold,
     "max_drop": _is_drop,
     "header": _is_header,
+    "baselines": lambda word: _is_near(word, BASELINES),
 }

@@ -108,6 +108,7 @@ def finish(job: Job, pairer: Pairer, state: State, sink: Sink | None = None) -> 
         return state
     if reading.options.missing == "miss":
         return pipeline.merge(state, _drained(pipeline.step(rows), sink))
+    state.unpredicted = rows
     if not reading.layout.is_stored:
         rows = pipeline.labelling.settle(rows, state.counts)
     state.counts[Count.MISSING] += len(rows)

@@ -3,7 +3,7 @@
 Files, `Evaluator`, `compare` and Dask workers differ only in how they supply the rows.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -59,6 +59,7 @@ class Pipeline:
     curve: list[Measure] = field(default_factory=list)  # further measures, for a report
     map_k: int = 0  # the K of a report's map
     keeps_rows: bool = False
+    keeps_truth: bool = False
     tallies_at_the_end: bool = False  # from the kept rows, once it is known which count
     tallies_in_blocks: bool = False  # cut by their rows alone, so that no digit depends on the chunks
     notes: tuple[str, ...] = ()
@@ -89,6 +90,8 @@ class Pipeline:
         state.supplied = len(rows)
         if rows.key is not None and self.key_input in rows.numbers:
             state.keys.append(SeenKeys.of(rows.key.codes(), rows.numbers[self.key_input]))
+        if self.keeps_truth:
+            state.truths.append(replace(rows, predictions=None, label_words=None))
         scored = rows if self.reading.layout.is_stored else self.labelling.settle(rows, state.counts)
         if not len(scored):
             return state

@@ -11,6 +11,7 @@ from trajeval.core.arrays import Array, concat
 from trajeval.core.cells import Cells, gathered
 from trajeval.core.ids import NULL, Index
 from trajeval.core.ranked import Count, Ranked
+from trajeval.reading.rows import Rows
 
 _COST_OF_A_PIECE = 16  # in rows, so that very many tiny pieces are tallied too
 
@@ -40,6 +41,8 @@ class State:
     waiting: list[Ranked] = field(default_factory=list)  # too few yet to be worth tallying
     waiting_size: int = 0
     kept: list[Ranked] = field(default_factory=list)  # for a per-row file or a comparison
+    truths: list[Rows] = field(default_factory=list)  # rows without their predictions, for baselines
+    unpredicted: Rows | None = None  # the rows of the truth that `--missing skip` left out
     keys: list[SeenKeys] = field(default_factory=list)
     matched: list[Array] = field(default_factory=list)  # the rows of a held truth that had a prediction
     supplied: int = 0  # rows as they were given, of which a sequence is one
@@ -64,6 +67,7 @@ class State:
         self.waiting += other.waiting
         self.waiting_size += other.waiting_size
         self.kept += other.kept
+        self.truths += other.truths
         self.keys += other.keys
         self.matched += other.matched
         self.supplied += other.supplied

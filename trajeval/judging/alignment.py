@@ -25,6 +25,13 @@ class Contender(NamedTuple):
     rows: Ranked
     is_built_in: bool = False  # a baseline that the user did not give as a run
 
+    @staticmethod
+    def of(name: str, pipeline: Pipeline, state: State, is_built_in: bool = False) -> "Contender":
+        """It takes over the rows that the state has kept."""
+        rows = pipeline.kept_rows(state)
+        state.forget_rows(len(rows))
+        return Contender(name, pipeline, state, rows, is_built_in)
+
     @property
     def has_truth_file(self) -> bool:
         return self.pipeline.reading.truth_input is Input.TRUTH

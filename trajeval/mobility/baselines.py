@@ -16,7 +16,6 @@ from trajeval.mobility.times import ticks_of
 from trajeval.mobility.timing import Timing
 from trajeval.rankers.baseline import longest_list
 
-BASELINES = ("popular", "frequent", "last", "markov")
 NEED_THE_CURRENT_PLACE = ("last", "markov")
 
 _PLACES_AT_ONCE = 1 << 19

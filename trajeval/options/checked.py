@@ -102,6 +102,7 @@ class Options:
     html: str | None
     plot: str | None
 
+    baselines: tuple[str, ...]  # as they were spelled
     depth: int
     online: bool
     current_column: str | None

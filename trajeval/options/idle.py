@@ -18,6 +18,7 @@ _NEEDS = {
     "item_bias": "items",
     "exclude_by": "exclude",
     "exclude_seen": "history",
+    "baselines": "history",
 }
 
 
@@ -32,6 +33,9 @@ def refuse_idle(command: str, shell: bool, given: Given) -> None:
     if shell:  # a script may pass one set of flags to several commands
         return
     _check_intervals(command, given)
+    for name in ("online", "current_column"):
+        if command == "compare" and given.get(name) and not given.get("baselines"):
+            raise InputError(f"{flag(name)} is for the baselines of --baselines. Name some, or leave it out.")
     if "seed" in given and given.get("test") != "permutation":
         raise InputError("--seed is for the permutation test. Pass `--test permutation`, or leave it out.")
     if given.get("trust_history") and "history" not in given:

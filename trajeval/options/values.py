@@ -268,3 +268,19 @@ DATA_PER_RUN = Parser(_data_per_run, "FILE", repeatable=True)
 IDS = replace(LABELS, metavar="ID...", several=True)
 CONFIG = Parser(_config, "FILE")
 SCHEDULER = Parser(_scheduler, "ADDRESS")
+
+BASELINES = ("popular", "frequent", "last", "markov")
+
+
+def _baseline_names(value: object) -> tuple[str, ...]:
+    """They keep their letter case, since tables show them."""
+    names = {word.lower(): word for word in words_of(value, "a baseline's name")}
+    for kind, name in names.items():
+        if kind not in BASELINES:
+            raise InputError(
+                f"choose from {', '.join(BASELINES)}, not {shown(name)}.{did_you_mean(kind, BASELINES)}"
+            )
+    return tuple(names.values())
+
+
+BASELINE_NAMES = Parser(_baseline_names, "WORD...", repeatable=True, several=True, choices=BASELINES)

@@ -97,9 +97,26 @@ class ScoreKeywords(EvaluatorKeywords, _WholeInputs, total=False):
     """The options of `score`."""
 
 
-class CompareKeywords(_Scoring, _WholeInputs, total=False):
+class _Learning(TypedDict, total=False):
+    """How baselines learn."""
+
+    online: Annotated[
+        bool,
+        Option("Let baselines learn from visits in the test period.", False, values.SWITCH, Panel.SLICES),
+    ]
+    current_column: Annotated[
+        Column | None,
+        Option("The column of the truth with the place the user is in.", None, values.COLUMN, Panel.READING),
+    ]
+
+
+class CompareKeywords(_Scoring, _WholeInputs, _Learning, total=False):
     """The options of `compare`."""
 
+    baselines: Annotated[
+        str | Iterable[str] | None,
+        Option("Add baselines from --history as runs.", None, values.BASELINE_NAMES, Panel.COMMON),
+    ]
     reference: Annotated[
         str | None,
         Option(
@@ -127,17 +144,10 @@ class TableKeywords(OutputKeywords, FormatKeywords, total=False):
     ]
 
 
-class BaselineKeywords(RunKeywords, ColumnKeywords, total=False):
+class BaselineKeywords(RunKeywords, _Learning, ColumnKeywords, total=False):
     """The options of `baseline`."""
 
     depth: Annotated[int, Option("The largest K to be exact at.", 20, whole_number(1, 10_000), Panel.COMMON)]
-    online: Annotated[
-        bool, Option("Keep learning from visits in the test period.", False, values.SWITCH, Panel.COMMON)
-    ]
-    current_column: Annotated[
-        Column | None,
-        Option("The column of the truth with the place the user is in.", None, values.COLUMN, Panel.READING),
-    ]
 
 
 KEYWORDS: dict[str, type] = {
