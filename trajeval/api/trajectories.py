@@ -23,7 +23,7 @@ _FOR_RANKINGS = (
     *("exclude", "exclude_kind", "exclude_by", "exclude_seen", "exclude_id"),
     *("pred_column", "truth_column", "key", "kind", "truth_kind", "lower_is_better", "vocab"),
     *("steps", "time_first", "truth_first", "missing", "repeated"),
-    *("label_base", "min_grade", "unknown", "empty_truth", "nan"),
+    *("label_base", "min_grade", "unknown", "empty_truth", "nan", "baselines"),
 )
 
 
