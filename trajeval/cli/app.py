@@ -23,12 +23,12 @@ from trajeval.cli.messages import progress_bar, say
 from trajeval.core.errors import InputError, listed, printable
 from trajeval.metrics import all_metrics
 from trajeval.options import Options
+from trajeval.options.values import BASELINES
 
 if TYPE_CHECKING:
     from trajeval.api.results import Presentable
 
 _MOST_FAILURES = 20
-_BASELINES = ("popular", "frequent", "last", "markov")
 
 app = typer.Typer(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -111,7 +111,7 @@ def compare(
         list[str],
         typer.Argument(
             metavar="RUNS",
-            help="Two or more predictions, each PATH or NAME=PATH. The first is the baseline.",
+            help="Two or more predictions, each PATH or NAME=PATH. A repeated name or {seed} groups seeds.",
             autocompletion=further_values,
         ),
     ],
@@ -120,12 +120,12 @@ def compare(
     ] = None,
     **flags: object,
 ) -> None:
-    """Compare runs with a baseline, by paired tests that respect users.
+    """Compare runs with the first or with --reference, by paired tests that respect users.
 
     Examples:
 
     trajeval compare old.parquet new.parquet --truth truth.parquet -k 5
-    trajeval compare base=b.npy ours=seed1.npy ours=seed2.npy --truth truth.npy
+    trajeval compare base=b.npy ours=seed{seed}.npy --truth truth.npy -o table.tex
     """
     from trajeval.api.compare import run_compare
 
@@ -133,6 +133,36 @@ def compare(
     with progress_bar() as progress:
         result = run_compare(runs, truth, options, progress)
     _report(result, result.notes, options)
+
+
+@app.command("table", cls=SeveralValuesCommand)
+@with_flags("table", panels=False)
+def joined_table(
+    comparisons: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="COMPARISONS",
+            help="The JSON of compare for each data set, as PATH or NAME=PATH.",
+            autocompletion=further_values,
+        ),
+    ],
+    **flags: object,
+) -> None:
+    """Join stored comparisons into a table of models by data sets.
+
+    Example:
+
+    trajeval table NYC=nyc.json TKY=tky.json -m Recall@5 NDCG --percent -o table.tex
+    """
+    from trajeval.api.running import format_of
+    from trajeval.api.table import run_table
+
+    options = checked("table", flags)
+    joined = run_table(comparisons, options)
+    if options.output in (None, "-"):
+        joined.write(sys.stdout, format_of(options), options.percent, options.digits)
+    for note in joined.notes:
+        say("note", note)
 
 
 @app.command(cls=SeveralValuesCommand)
@@ -158,7 +188,7 @@ def inspect(
 
 
 def _baseline_names(incomplete: str) -> list[str]:
-    return [name for name in _BASELINES if name.startswith(incomplete)]
+    return [name for name in BASELINES if name.startswith(incomplete)]
 
 
 @app.command(cls=SeveralValuesCommand)
@@ -167,7 +197,7 @@ def baseline(
     kind: Annotated[
         str,
         typer.Argument(
-            metavar="KIND", help=f"One of {', '.join(_BASELINES)}.", autocompletion=_baseline_names
+            metavar="KIND", help=f"One of {', '.join(BASELINES)}.", autocompletion=_baseline_names
         ),
     ],
     truth: Annotated[str, typer.Argument(metavar="TRUTH", help="The rows to predict.")],
@@ -205,10 +235,12 @@ def metrics() -> None:
         for metric in all_metrics()
     ]
     grid = Grid(["Metric", "Value of a row", "Agrees with"], rows, labels=3)
-    description = "Each metric is the mean of its row values, except F1, WeightedF1 and Coverage."
+    pooled = ", ".join(metric.name for metric in all_metrics() if not metric.is_mean)
+    description = f"Each metric is the mean of its row values, except {pooled}."
     notes = [
         "A hit is a true location ranked within K. Names match in any letter case.",
         "NDCG@20 pins its own cut-off, and MRR@all has none.",
+        "RR and AP are as in ir_measures, and names such as P_5 and ndcg_cut_10 as in trec_eval.",
     ]
     table.write(Page(description, [grid], notes))
 
@@ -218,7 +250,7 @@ def _report(result: "Presentable", notes: Sequence[str], options: Options) -> No
     from trajeval.api.running import format_of
 
     if options.output in (None, "-"):
-        result.write(sys.stdout, format_of(options), options.percent, options.digits)
+        result.write(sys.stdout, format_of(options), options.percent, options.digits, options.differences)
         sys.stdout.flush()
     for note in notes:
         say("note", note)

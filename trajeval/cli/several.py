@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from trajeval.core.errors import InputError
 from trajeval.options import INPUTS, ROLES, Option, flag
-from trajeval.options.values import metric_names
+from trajeval.options.values import BASELINES, metric_names
 
 _FLAG = re.compile(r"--|-[A-Za-z]")  # neither a lone - nor a negative number
 _DATA_SUFFIX = re.compile(
@@ -79,8 +79,8 @@ def _is_cut_off(word: str) -> bool:
 def _is_metric(word: str) -> bool:
     if "=" in word:  # a named run
         return False
-    without_radius = re.sub(r"[0-9.]+m$", "", word)
-    return "@" in word or _is_near(word, metric_names()) or _is_near(without_radius, metric_names())
+    without_number = re.sub(r"[0-9.]+m$|[._][0-9]+$", "", word)  # as in Within500m and P_5
+    return "@" in word or _is_near(word, metric_names()) or _is_near(without_number, metric_names())
 
 
 def _is_threshold(word: str) -> bool:
@@ -112,4 +112,5 @@ _FORMS: dict[str, Callable[[str], bool]] = {
     "fail_over": _is_threshold,
     "max_drop": _is_drop,
     "header": _is_header,
+    "baselines": lambda word: _is_near(word, BASELINES),
 }

@@ -3,7 +3,7 @@
 Files, `Evaluator`, `compare` and Dask workers differ only in how they supply the rows.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,11 +15,21 @@ from trajeval.core.ranked import Count, Own, Ranked
 from trajeval.engine import remarks
 from trajeval.engine.census import Census, first_hits, take_census
 from trajeval.engine.labels import Labelling
+from trajeval.engine.measuring import Measurer
 from trajeval.engine.mistakes import try_mistakes
-from trajeval.engine.ranking import Ranker
 from trajeval.engine.state import SeenKeys, State
 from trajeval.metrics import Measure
-from trajeval.metrics.tallies import Evidence, Grouping, HitsByLocation, Pooled, Tally, TopMeans, tallies_for
+from trajeval.metrics.tallies import (
+    NUMBERS_AT_ONCE,
+    Evidence,
+    Grouping,
+    HitsByLocation,
+    Pooled,
+    Tally,
+    TopMeans,
+    portions,
+    tallies_for,
+)
 from trajeval.metrics.top import Catalogue
 from trajeval.reading.carried import Bucketed
 from trajeval.reading.reading import Reading
@@ -28,9 +38,8 @@ from trajeval.stats.estimates import Tallied
 from trajeval.stats.run import HitMap, Protocol, Run, Sliced, left_out_key
 from trajeval.stats.slices import Slicing
 
-# In rows plus true locations. Tallying has a fixed cost, so smaller pieces wait for company.
+# In rows plus ids. Tallying has a fixed cost, so smaller pieces wait for company.
 _TALLY_A_PIECE_FROM, _TALLY_THE_WAITING_FROM = 16_384, 65_536
-_BLOCK_ROWS = 8192
 
 _OF_A_BASELINE = {
     Count.OFFLINE: "from an offline baseline, which learns only before each user's first test row",
@@ -42,7 +51,7 @@ _OF_A_BASELINE = {
 @dataclass(frozen=True)
 class Pipeline:
     name: str  # of the predictions, for messages
-    ranker: Ranker
+    ranker: Measurer
     measures: list[Measure]
     catalogue: Catalogue
     grouping: Grouping
@@ -50,8 +59,9 @@ class Pipeline:
     curve: list[Measure] = field(default_factory=list)  # further measures, for a report
     map_k: int = 0  # the K of a report's map
     keeps_rows: bool = False
+    keeps_truth: bool = False
     tallies_at_the_end: bool = False  # from the kept rows, once it is known which count
-    tallies_in_blocks: bool = False  # of one size, so that no digit of a result depends on the chunks
+    tallies_in_blocks: bool = False  # cut by their rows alone, so that no digit depends on the chunks
     notes: tuple[str, ...] = ()
 
     @property
@@ -80,10 +90,12 @@ class Pipeline:
         state.supplied = len(rows)
         if rows.key is not None and self.key_input in rows.numbers:
             state.keys.append(SeenKeys.of(rows.key.codes(), rows.numbers[self.key_input]))
+        if self.keeps_truth:
+            state.truths.append(replace(rows, predictions=None, label_words=None))
         scored = rows if self.reading.layout.is_stored else self.labelling.settle(rows, state.counts)
         if not len(scored):
             return state
-        ranked = self.ranker.rank(scored, state.counts)
+        ranked = self.ranker.measure(scored, state.counts)
         if scored.predictions is not None:
             state.longest = scored.predictions.longest() or 0
         if look_for_mistakes:
@@ -106,26 +118,32 @@ class Pipeline:
         return state
 
     def _tally_whole_blocks(self, state: State) -> None:
-        if state.waiting_size < _BLOCK_ROWS or sum(map(len, state.waiting)) < _BLOCK_ROWS:
+        """A portion ends by its own rows, so all but the last are the same for any chunks."""
+        if state.waiting_size < NUMBERS_AT_ONCE:
             return
-        rows = Ranked.concat(state.waiting)
+        *whole, last = self._waiting_in_portions(state)
         state.waiting, state.waiting_size = [], 0
-        for start in range(0, len(rows), _BLOCK_ROWS):
-            state.wait(block := rows[start : start + _BLOCK_ROWS])
-            if len(block) == _BLOCK_ROWS:
-                self.tally_waiting(state)
+        for block in whole:
+            state.wait(block)
+            self.tally_waiting(state)
+        state.wait(last)
 
     def tally_waiting(self, state: State) -> None:
         if not state.waiting:
             return
-        ranked = Ranked.concat(state.waiting)
-        evidence = self.evidence(ranked)
-        found = {tally.name: tally.cells(evidence, self.grouping) for tally in self.tallies}
-        depth = max(measure.k for measure in self.measures)
-        state.counts.update(take_census(ranked, depth, remarks.early_rank(self.reading, depth)))
-        for name, cells in found.items():
-            state.add_cells(name, [cells] if len(cells.rows) else [])
+        found, depth = State(), max(measure.k for measure in self.measures)
+        for ranked in self._waiting_in_portions(state):
+            evidence = self.evidence(ranked)
+            for tally in self.tallies:
+                cells = tally.cells(evidence, self.grouping)
+                found.add_cells(tally.name, [cells] if len(cells.rows) else [])
+            found.counts.update(take_census(ranked, depth, remarks.early_rank(self.reading, depth)))
+        state.add(found)
         state.waiting, state.waiting_size = [], 0
+
+    def _waiting_in_portions(self, state: State) -> list[Ranked]:
+        rows = Ranked.concat(state.waiting)
+        return [rows[some] for some in portions(rows, len(self.measures) + len(self.curve))]
 
     def evidence(self, ranked: Ranked) -> Evidence:
         options = self.reading.options
@@ -158,7 +176,7 @@ class Pipeline:
         average_by = grouping.average_by and grouping.average_by.strip().lower().replace(" ", "_").replace(
             "-", "_"
         )
-        protocol = self.reading.protocol() | {"average_by": average_by}
+        protocol = self.ranker.protocol() | {"average_by": average_by}
         if negatives := self.reading.options.negatives:
             protocol |= {"sampled": True, "negatives": negatives}
         if self.ranker.places is not None:
@@ -202,7 +220,7 @@ class Pipeline:
                 for one in self.reading.decisions
             },
             description=remarks.description(self.reading, rows, protocol),
-            notes=[*self.notes, *remarks.hints(self.reading, state, self.measures)],
+            notes=[*self.notes, *self.ranker.hints(state, self.measures)],
             curve={measure.k: overall[measure.label].at(0) for measure in self.curve},
         )
         if self.grouping.intervals:
@@ -213,7 +231,8 @@ class Pipeline:
         if self.grouping.average_by and pooled:
             run.notes.append(f"--average-by leaves alone what is no mean of rows: {', '.join(pooled)}.")
         if self.grouping.by:
-            slicing = Slicing(cells[self.tallies[0].name], self.grouping.by, self.bucketed)
+            breakdown = self.reading.options.breakdown
+            slicing = Slicing(cells[self.tallies[0].name], self.grouping.by, self.bucketed, breakdown)
             run.sliced = Sliced(slicing, tallied.values(self.measures, slicing))
         if self.catalogue.places and (hits := cells.get(HitsByLocation.name)):
             run.hit_map = HitMap.of(self.map_k, hits, self.catalogue.places)
@@ -226,7 +245,7 @@ class Pipeline:
         words = {str(count): text for count, text in (_OF_A_BASELINE | remarks.COUNTED).items()}
         counts = {name: state.counts[name] for name in words}
         for tally in self.tallies:
-            if isinstance(tally, TopMeans):
+            if isinstance(tally, TopMeans | Pooled) and tally.metric.left_out:
                 name = left_out_key(tally.metric)
                 valued = int(cells[tally.name].rows.sum()) if tally.name in cells else 0
                 counts[name] = max(counts.get(name, 0), state.counts[Census.ROWS] - valued)

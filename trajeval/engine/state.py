@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trajeval.core import names
-from trajeval.core.arrays import Array, concat
+from trajeval.core.arrays import Array, changes, concat
 from trajeval.core.cells import Cells, gathered
 from trajeval.core.ids import NULL, Index
 from trajeval.core.ranked import Count, Ranked
+from trajeval.reading.rows import Rows
 
 _COST_OF_A_PIECE = 16  # in rows, so that very many tiny pieces are tallied too
 
@@ -40,6 +41,8 @@ class State:
     waiting: list[Ranked] = field(default_factory=list)  # too few yet to be worth tallying
     waiting_size: int = 0
     kept: list[Ranked] = field(default_factory=list)  # for a per-row file or a comparison
+    truths: list[Rows] = field(default_factory=list)  # rows without their predictions, for baselines
+    unpredicted: Rows | None = None  # the rows of the truth that `--missing skip` left out
     keys: list[SeenKeys] = field(default_factory=list)
     matched: list[Array] = field(default_factory=list)  # the rows of a held truth that had a prediction
     supplied: int = 0  # rows as they were given, of which a sequence is one
@@ -48,7 +51,7 @@ class State:
 
     def wait(self, ranked: Ranked) -> None:
         self.waiting.append(ranked)
-        self.waiting_size += len(ranked) + len(ranked.above) + _COST_OF_A_PIECE
+        self.waiting_size += ranked.size + _COST_OF_A_PIECE
 
     def add_cells(self, name: str, parts: list[Cells]) -> None:
         self.cells[name] = gathered(self.cells.get(name, []) + parts)
@@ -64,6 +67,7 @@ class State:
         self.waiting += other.waiting
         self.waiting_size += other.waiting_size
         self.kept += other.kept
+        self.truths += other.truths
         self.keys += other.keys
         self.matched += other.matched
         self.supplied += other.supplied
@@ -97,7 +101,7 @@ class State:
         if not self.keys:
             return None
         codes = concat([seen.codes for seen in self.keys])
-        if (codes[1:] > codes[:-1]).all():
+        if (codes[1:] > codes[:-1]).all() or changes(np.sort(codes)).all():  # far less memory than an index
             return None
         named = np.flatnonzero(codes != NULL)
         repeat = Index(codes[named]).first_repeat()

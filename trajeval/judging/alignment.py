@@ -23,6 +23,14 @@ class Contender(NamedTuple):
     pipeline: Pipeline
     state: State
     rows: Ranked
+    is_built_in: bool = False  # a baseline that the user did not give as a run
+
+    @staticmethod
+    def of(name: str, pipeline: Pipeline, state: State, is_built_in: bool = False) -> "Contender":
+        """It takes over the rows that the state has kept."""
+        rows = pipeline.kept_rows(state)
+        state.forget_rows(len(rows))
+        return Contender(name, pipeline, state, rows, is_built_in)
 
     @property
     def has_truth_file(self) -> bool:

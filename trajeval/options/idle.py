@@ -1,6 +1,6 @@
 """Options that would do nothing. Each is refused with what it needs, since its user expects an effect."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import TypeAlias, cast
 
 from trajeval.core.errors import InputError
@@ -18,6 +18,7 @@ _NEEDS = {
     "item_bias": "items",
     "exclude_by": "exclude",
     "exclude_seen": "history",
+    "baselines": "history",
 }
 
 
@@ -27,9 +28,14 @@ def refuse_idle(command: str, shell: bool, given: Given) -> None:
     for name, needed in _NEEDS.items():
         if given.get(name) is not None and given.get(name) is not False and needed not in given:
             raise InputError(f"{flag(name)} needs `{flag(needed)} FILE`.")
+    if "breakdown" in given and not given.get("by"):
+        raise InputError("--breakdown needs slices. Pass `--by COLUMN`.")
     if shell:  # a script may pass one set of flags to several commands
         return
     _check_intervals(command, given)
+    for name in ("online", "current_column"):
+        if command == "compare" and given.get(name) and not given.get("baselines"):
+            raise InputError(f"{flag(name)} is for the baselines of --baselines. Name some, or leave it out.")
     if "seed" in given and given.get("test") != "permutation":
         raise InputError("--seed is for the permutation test. Pass `--test permutation`, or leave it out.")
     if given.get("trust_history") and "history" not in given:
@@ -81,6 +87,11 @@ def _style_options(given: Given) -> list[str]:
 def _check_something_is_written(given: Given) -> None:
     """From Python nothing is printed, so a format needs a file."""
     instead = "call result.to_text(format, percent, digits)"
+    if given.get("differences") and "output" not in given:
+        raise InputError(
+            "--differences needs a file to write. Pass `--output FILE`, or call "
+            "result.to_text(format, differences=True)."
+        )
     if given.get("output") == "-":
         raise InputError(f"--output needs a file name. To print the result, {instead}.")
     names = [name for name in ("format", "json") if given.get(name)] + _style_options(given)
@@ -101,15 +112,20 @@ def _check_something_is_rounded(given: Given) -> None:
         )
 
 
-def _check_addressed_inputs(command: str, given: Given) -> None:
-    """--columns and --header may name only inputs that the run has."""
-    if command == "inspect":  # its one path may be any input
-        return
+def absent_inputs(command: str, given: Container[str]) -> set[str]:
     absent = {name for name in _OPTIONAL_INPUTS if _OPTION_OF_INPUT.get(name, name) not in given}
     if command == "evaluator":  # the columns of update() are its meta, and it takes `exclude` too
         absent -= {"meta", "exclude"}
     if command == "baseline":
         absent.add("preds")
+    return absent
+
+
+def _check_addressed_inputs(command: str, given: Given) -> None:
+    """--columns and --header may name only inputs that the run has."""
+    if command == "inspect":  # its one path may be any input
+        return
+    absent = absent_inputs(command, given)
     assignments = cast(tuple[Assignment, ...], given.get("columns", ()))
     addressed = [("--columns", assignment.input) for assignment in assignments]
     headers = cast(dict[str, bool], given.get("header", {}))
