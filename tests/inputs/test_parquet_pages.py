@@ -13,7 +13,7 @@ from trajeval.core.arrays import Ragged
 from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
 from trajeval.io.arrow import to_arrow
-from trajeval.io.containers import parquet, parquet_pages, thrift
+from trajeval.io.containers import parquet, parquet_footer, parquet_pages, thrift
 from trajeval.io.source import Source
 from trajeval.io.table import Request
 
@@ -245,3 +245,27 @@ def test_wide_files_in_blocks_of_columns(monkeypatch):
         assert findings(from_file) == findings(trajeval.score(preds, labels, **options))
     with pytest.raises(trajeval.InputError, match="row 5 "):
         trajeval.score("f.parquet", truth)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_parts_with_long_lists_are_read_by_pages(fallbacks, tmp_path, writer):
+    (tmp_path / "parts").mkdir()
+    parts = [lists([20] * 50, "i8", 90), pa.table({"v": [[1, None], []], "n": [0, 1]}), lists([7] * 9, "i8")]
+    expected = []
+    for at, part in enumerate(parts):
+        WRITERS[writer](part)
+        expected += theirs("f.parquet")
+        (tmp_path / "f.parquet").rename(tmp_path / "parts" / f"{at}.parquet")
+    assert ours("parts") == expected
+    assert fallbacks == [0]
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "polars", "duckdb"])
+@pytest.mark.parametrize("columns", [13, 14, 300])  # a short schema's length is stored in another way
+def test_too_many_columns_are_refused(monkeypatch, writer, columns):
+    WRITERS[writer](pa.table({str(at): [at / 2] for at in range(columns)}))
+    monkeypatch.setattr(parquet_footer, "MAX_PARQUET_COLUMNS", columns)
+    assert trajeval.score("f.parquet", [columns - 1], metrics="Recall@1").metrics == {"Recall@1": 1}
+    monkeypatch.setattr(parquet_footer, "MAX_PARQUET_COLUMNS", columns - 1)
+    with pytest.raises(trajeval.InputError, match=rf"f\.parquet: it has {columns} columns.*one list column"):
+        trajeval.score("f.parquet", [columns - 1])

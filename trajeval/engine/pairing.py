@@ -85,6 +85,7 @@ class Pairer:
         if not pieces:
             raise InputError(f"{self.sources[input].name}: there are no rows in it.")
         rows = concat(pieces)
+        del pieces  # the index can reuse their memory
         if not by_key:
             return Held(replace(rows, key=None), None, None)
         index = Index(self._key_codes(rows, input))
