@@ -8,6 +8,7 @@ from trajeval.core.scores import LazyMatrix, lowest
 from trajeval.core.selecting import best_columns
 
 _MOST_KEPT = 1 << 23  # scores held by the single pass
+_SORTED_AT_ONCE = 4096  # rows
 
 
 def count_by_columns(
@@ -82,26 +83,22 @@ class _Leaders:
         return self.held <= _MOST_KEPT
 
     def _raise_floor(self) -> None:
-        ordered = self.maxima.T.copy()
-        ordered.sort(axis=1)
-        self.floor = ordered[:, -1 - self.depth].copy()
-        if self.kept:
-            self.kept = [self._reaching(self.floor)]
-            self.held = len(self.kept[0][0])
+        for start in range(0, len(self.floor), _SORTED_AT_ONCE):
+            rows = slice(start, start + _SORTED_AT_ONCE)
+            self.floor[rows] = np.sort(np.ascontiguousarray(self.maxima[:, rows].T))[:, -1 - self.depth]
+        self._drop_below(self.floor)
 
-    def _reaching(self, bars: Array) -> tuple[Array, Array]:
-        """The kept scores that reach the bar of their row."""
-        reaching = []
-        for rows, scores in self.kept:
+    def _drop_below(self, bars: Array) -> None:
+        for at, (rows, scores) in enumerate(self.kept):
             found = np.flatnonzero(scores >= bars.take(rows))
-            reaching.append((rows[found], scores[found]))
-        rows, scores = map(np.concatenate, zip(*reaching, strict=True))
-        return rows, scores
+            self.kept[at] = rows[found], scores[found]
+        self.held = sum(len(rows) for rows, _ in self.kept)
 
     def places(self, targets: Array) -> tuple[Array, Array] | None:
         """None if a true score within `depth` equals its floor, since that tie was not kept."""
         # A target below its floor is unranked, so most of what lies above it needs no counting.
-        rows, scores = self._reaching(np.maximum(targets, self.floor))
+        self._drop_below(np.maximum(targets, self.floor))
+        rows, scores = map(np.concatenate, zip(*self.kept, strict=True))
         above = np.bincount(rows[scores > targets[rows]], minlength=len(targets))
         equal = np.bincount(rows, minlength=len(targets)) - above
         if ((targets == self.floor) & (above < self.depth)).any():

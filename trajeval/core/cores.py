@@ -26,7 +26,7 @@ def cpu_quota(root: str) -> int | None:
 
 def _groups(root: Path) -> Iterator[Path]:
     """The folders of this process's groups and of those above them, as far as they are mounted."""
-    own = {}  # by controller; version 2 has one group for all, and names none
+    own: dict[str, PurePosixPath] = {}  # by controller; version 2 has one group for all, and names none
     for line in _lines(root / "proc/self/cgroup"):
         _, controllers, path = line.split(":", 2)
         own |= dict.fromkeys(controllers.split(","), PurePosixPath(path))
