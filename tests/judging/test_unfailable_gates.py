@@ -96,3 +96,20 @@ def test_other_reasons_why_a_total_loss_would_pass(cli):
 
 def test_a_failure_stands_beside_a_test_that_could_not_fail(cli):
     assert cli("compare good.npy bad.npy --truth y.npy -k 1 8 --fail-if-worse").code == 1
+
+
+def test_a_k_that_covers_all_that_exclusion_leaves(cli):
+    save("seen.npy", np.array([[5, 6, 7]] * 39 + [[5, 6, -1]]))
+    for command in ("score bad.npy y.npy", "compare good.npy bad.npy --truth y.npy"):
+        line = f"{command} --exclude seen.npy --exclude-kind ids"
+        cli.refuses(f"{line} --fail-under Recall@6=0.9", "could never fail", "all 6 score columns left")
+        assert cli(line, "--fail-under Recall@5=0.99").code == 1
+    cli.refuses(f"{line} -k 6 --fail-if-worse", "could never fail", "left after exclusion")
+
+
+def test_revisit_where_visited_places_are_excluded(cli):
+    save("h.parquet", {"user": [1] * 4, "loc": [0, 3, 0, 3]})
+    save("t.parquet", {"user": [1] * 40, "label": [0] * 40})
+    line = "score good.npy t.parquet --history h.parquet --fail-over Revisit@2=0.1"
+    assert cli(line).code == 1
+    cli.refuses(f"{line} --exclude-seen", "could never fail")

@@ -137,6 +137,8 @@ class Pipeline:
             for tally in self.tallies:
                 cells = tally.cells(evidence, self.grouping)
                 found.add_cells(tally.name, [cells] if len(cells.rows) else [])
+            excluded = ranked.columns.get(Own.EXCLUDED)
+            found.fewest_excluded = min(found.fewest_excluded, int(excluded.codes.min()) if excluded else 0)
             found.counts.update(take_census(ranked, depth, remarks.early_rank(self.reading, depth)))
         state.add(found)
         state.waiting, state.waiting_size = [], 0
@@ -221,6 +223,7 @@ class Pipeline:
             },
             description=remarks.description(self.reading, rows, protocol),
             notes=[*self.notes, *self.ranker.hints(state, self.measures)],
+            fewest_excluded=state.fewest_excluded,
             curve={measure.k: overall[measure.label].at(0) for measure in self.curve},
         )
         if self.grouping.intervals:

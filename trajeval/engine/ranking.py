@@ -64,44 +64,44 @@ class Ranker(Measurer):
         """Rank rows whose truth is settled. If they have no predictions, each is a miss."""
         truth, truth_input = rows.truth, self.reading.truth_input
         assert truth is not None
-        predictions = NoPredictions(len(rows)) if rows.predictions is None else rows.predictions
-        excluded, of_exclusion = None, {}
-        if self.exclusion or self.reading.layout.is_stored:
-            with rows.blame(truth_input):
-                excluded = self.exclusion.of(rows, counts) if self.exclusion else None
-                of_exclusion = self._columns_of_exclusion(rows, excluded)
-        with rows.blame(Input.PREDS):
-            if excluded is not None:
-                whole, predictions = predictions, predictions.without(excluded)
-            if self.top and isinstance(predictions, ScoreMatrix):
-                predictions = predictions.shortlisted(self.top)
-            above, tied, marks = predictions.place(truth, self.depth)
-            top = predictions.top(self.top) if self.top else None
-            if top is not None and self.places:
-                if self.reading.options.unknown == "error":
-                    _require_coordinates(self.places, top, "predicted", ", or pass `--unknown miss`")
-                else:
-                    marks[Count.UNPLACED] = top.count(self.places.lacks(top.values)) > 0
+        whole = NoPredictions(len(rows)) if rows.predictions is None else rows.predictions
         with rows.blame(truth_input):
-            if Count.UNKNOWN_LABELS in marks and self.reading.options.unknown == "error":
-                self._refuse_unknown(truth.ids)
-            self._check_truth(rows, truth, predictions)
-            columns = self.columns(rows, counts) | of_exclusion
+            excluded = self.exclusion.of(rows, counts) if self.exclusion else None
+            of_exclusion = self._columns_of_exclusion(rows, excluded)
+        with rows.blame(Input.PREDS):
+            left = whole if excluded is None else whole.without(excluded)
+            ranked = self._ranked(truth, left)
+        with rows.blame(truth_input):
+            self._check_truth(rows, ranked, left)
+            ranked.columns = self.columns(rows, counts) | of_exclusion
+            self._require_enough_negatives(ranked)
+
         if excluded is not None:
-            marks |= _shortened(whole, predictions, self.largest_k)
-            marks[Count.EXCLUDED_TRUTH] = truth.ids.count(is_excluded(truth.ids, excluded)) > 0
+            ranked.marks |= _shortened(whole, left, self.largest_k)
+            ranked.marks[Count.EXCLUDED_TRUTH] = truth.ids.count(is_excluded(truth.ids, excluded)) > 0
         if not truth.ids.width:
-            marks[Count.EMPTY_TRUTH] = truth.ids.lengths == 0
+            ranked.marks[Count.EMPTY_TRUTH] = truth.ids.lengths == 0
         if rows.predictions is None:
-            marks[Count.MISSING] = np.ones(len(rows), bool)
-        ranked = Ranked(truth, above, tied, top, columns, marks)
-        if negatives := self.reading.options.negatives:
-            with rows.blame(truth_input):
-                self._require_enough(ranked, negatives)
+            ranked.marks[Count.MISSING] = np.ones(len(rows), bool)
         return ranked
+
+    def _ranked(self, truth: Truth, predictions: Predictions) -> Ranked:
+        """The placements of the true ids, and the top ids if a metric needs them."""
+        if self.top and isinstance(predictions, ScoreMatrix):
+            predictions = predictions.shortlisted(self.top)
+        above, tied, marks = predictions.place(truth, self.depth)
+        top = predictions.top(self.top) if self.top else None
+        if top is not None and self.places:
+            if self.reading.options.unknown == "error":
+                _require_coordinates(self.places, top, "predicted", ", or pass `--unknown miss`")
+            else:
+                marks[Count.UNPLACED] = top.count(self.places.lacks(top.values)) > 0
+        return Ranked(truth, above, tied, top, marks=marks)
 
     def _columns_of_exclusion(self, rows: Rows, excluded: Ragged | None) -> dict[ColumnName, Labels]:
         """A code for each row's excluded ids, which is 0 for none, and how many of them could be ranked."""
+        if excluded is None and not self.reading.layout.is_stored:
+            return {}
         nothing = Labels(np.zeros(len(rows), np.int64))
         codes, count = nothing, nothing
         if excluded is not None:
@@ -115,7 +115,10 @@ class Ranker(Measurer):
             codes = stored
         return {Own.EXCLUSION: codes, Own.EXCLUDED: count} if self.excludes else {}
 
-    def _require_enough(self, ranked: Ranked, negatives: int) -> None:
+    def _require_enough_negatives(self, ranked: Ranked) -> None:
+        negatives = self.reading.options.negatives
+        if not negatives:
+            return
         assert self.reading.locations
         others = ranked.others(self.reading.locations)
         refuse(
@@ -125,7 +128,10 @@ class Ranker(Measurer):
             ),
         )
 
-    def _check_truth(self, rows: Rows, truth: Truth, predictions: Predictions) -> None:
+    def _check_truth(self, rows: Rows, ranked: Ranked, predictions: Predictions) -> None:
+        truth = ranked.truth
+        if Count.UNKNOWN_LABELS in ranked.marks and self.reading.options.unknown == "error":
+            self._refuse_unknown(truth.ids)
         if self.one_label_for:
             cause = f"{self.one_label_for} needs one true location per row, but this row has more."
             refuse(truth.ids.lengths > 1, cause)

@@ -10,6 +10,7 @@ from trajeval.core import names
 from trajeval.core.arrays import Array, changes, concat
 from trajeval.core.cells import Cells, gathered
 from trajeval.core.ids import NULL, Index
+from trajeval.core.placements import ALL
 from trajeval.core.ranked import Count, Ranked
 from trajeval.reading.rows import Rows
 
@@ -47,6 +48,7 @@ class State:
     matched: list[Array] = field(default_factory=list)  # the rows of a held truth that had a prediction
     supplied: int = 0  # rows as they were given, of which a sequence is one
     longest: int = 0  # the most candidates of any row, if that is known
+    fewest_excluded: int = ALL  # of any row that was tallied
     trials: Counter[str] = field(default_factory=Counter)  # hits in the first rows, under each usual mistake
 
     def wait(self, ranked: Ranked) -> None:
@@ -72,6 +74,7 @@ class State:
         self.matched += other.matched
         self.supplied += other.supplied
         self.longest = max(self.longest, other.longest)
+        self.fewest_excluded = min(self.fewest_excluded, other.fewest_excluded)
 
     def forget_rows(self, counting: int) -> None:
         """Let go of the kept rows, of which so many count, once their caller holds them."""

@@ -5,22 +5,21 @@ import math
 from trajeval.core.errors import InputError, counted
 from trajeval.judging.allowances import Allowances
 from trajeval.judging.earlier import Earlier
-from trajeval.judging.reach import reach, why_fixed
+from trajeval.judging.reach import Reach
 from trajeval.judging.verdicts import Subject, exceeds, figure, verdict
 from trajeval.metrics import Measure
-from trajeval.reading.reading import Reading
 from trajeval.stats.findings import Gate
 
 
 class Against:
-    def __init__(self, earlier: Earlier, allowances: Allowances, reading: Reading) -> None:
-        self.earlier, self.allowances, self.reading = earlier, allowances, reading
+    def __init__(self, earlier: Earlier, allowances: Allowances, reach: Reach) -> None:
+        self.earlier, self.allowances, self.reach = earlier, allowances, reach
 
     def _room(self, measure: Measure, before: float) -> float:
         """The most that a value could lose."""
-        if why_fixed(measure, self.reading):
+        if self.reach.why_fixed(measure):
             return 0
-        return max(measure.metric.loss(before, end) for end in reach(measure, self.reading))
+        return max(measure.metric.loss(before, end) for end in self.reach.range(measure))
 
     def _can_fail(self, subject: Subject) -> bool:
         measure, before = subject.measure, self.earlier.value(subject.measure, subject.by)
@@ -42,7 +41,7 @@ class Against:
                     f"`--max-drop {measure.label}=2%`."
                 )
         if len(idle) == len(subjects):
-            reason = why_fixed(idle[0].measure, self.reading) or "none of its values can get worse"
+            reason = self.reach.why_fixed(idle[0].measure) or "none of its values can get worse"
             raise InputError(
                 f"--against could never fail on {self.earlier.path}: {reason}. Store other metrics or "
                 "another K."

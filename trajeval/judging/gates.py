@@ -9,6 +9,7 @@ from trajeval.core.errors import InputError
 from trajeval.judging.against import Against
 from trajeval.judging.allowances import Allowances
 from trajeval.judging.earlier import Earlier
+from trajeval.judging.reach import Reach
 from trajeval.judging.reference import judged
 from trajeval.judging.thresholds import Threshold
 from trajeval.judging.verdicts import subjects
@@ -30,7 +31,7 @@ class Gates:
         stored = list(self.earlier.metrics) if self.earlier else []
         self.measures = [threshold.measure for threshold in self.thresholds] + stored  # a run must have these
         self._refuse_idle_options()
-        self.check_thresholds()
+        self._require_sense(None)
         tested = [measure for measure in (*options.measures, *self.measures) if measure.metric.is_mean]
         self.allowances = Allowances(options.max_drop, stored + (tested if options.fail_if_worse else []))
 
@@ -54,23 +55,28 @@ class Gates:
         if self.earlier:
             self.earlier.check_protocol(protocol, counts={})
 
-    def check_thresholds(self, reading: Reading | None = None) -> None:
+    def check_thresholds(self, reading: Reading) -> None:
         """Refuse, before the run, a threshold that it could not fail."""
+        self._require_sense(Reach(reading))
+
+    def _require_sense(self, reach: Reach | None) -> None:
         for threshold in self.thresholds:
-            threshold.require_sense(reading)
+            threshold.require_sense(reach)
 
     def judge(self, findings: Findings, readings: Sequence[Reading]) -> None:
         """Add the verdicts to some findings, given the reading of each run."""
         names = judged([run.name for run in findings.runs if not run.is_built_in], findings.reference)
         runs = {
-            run: reading for run, reading in zip(findings.runs, readings, strict=True) if run.name in names
+            run: Reach(reading, run.fewest_excluded)
+            for run, reading in zip(findings.runs, readings, strict=True)
+            if run.name in names
         }
-        for run, reading in runs.items():
-            self.check_thresholds(reading)
+        for run, reach in runs.items():
+            self._require_sense(reach)
             gates = self._on_thresholds(run)
             if self.earlier:
                 self.earlier.check_run(run)
-                against = Against(self.earlier, self.allowances, reading)
+                against = Against(self.earlier, self.allowances, reach)
                 held = subjects(run, list(self.earlier.metrics), self.options.gate_slices)
                 findings.notes += against.require_sense(held)
                 gates += map(against.judge, held)

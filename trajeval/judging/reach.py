@@ -1,5 +1,7 @@
 """The values that a measure can take on some inputs, whatever the predictions are."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trajeval.core.arrays import Ragged
@@ -12,35 +14,50 @@ from trajeval.reading.per_row import Stored
 from trajeval.reading.reading import Reading
 
 
-def _always_ranked(reading: Reading) -> int | None:
-    """The number of locations, if the predictions rank all of them for every row."""
-    options = reading.options
-    was_excluded = isinstance(reading.layout, Stored) and reading.layout.has_exclusion
-    if options.missing == "miss" or options.excludes or was_excluded:
+class Reach(NamedTuple):
+    reading: Reading
+    fewest_excluded: int = 0  # of any row, which is known once they are ranked
+
+    @property
+    def _most_ranked(self) -> int | None:
+        """The most locations that a row has, if the predictions always rank all that are not excluded."""
+        reading, options = self.reading, self.reading.options
+        if options.missing == "miss":
+            return None
+        if options.negatives:
+            return options.negatives + 1
+        if reading.locations and (reading.ranks_all or reading.is_sampled):
+            return reading.locations - self.fewest_excluded
         return None
-    if options.negatives:
-        return options.negatives + 1
-    return reading.locations if reading.ranks_all or reading.is_sampled else None
 
+    @property
+    def _may_be_unranked(self) -> bool:
+        """Whether a true location can have no rank at all."""
+        layout, options = self.reading.layout, self.reading.options
+        excludes = options.excludes or (isinstance(layout, Stored) and layout.has_exclusion)
+        return excludes or options.unknown == "miss" or options.empty_truth == "zero"
 
-def why_fixed(measure: Measure, reading: Reading) -> str | None:
-    """Why no predictions could change this measure, if that is so."""
-    locations = _always_ranked(reading)
-    if locations and measure.k >= locations and measure.metric.ignores_order:
-        return f"K takes in all {counted(locations, 'score column')}, so all predictions score alike"
-    return None
+    def why_fixed(self, measure: Measure) -> str | None:
+        """Why no predictions could change this measure, if that is so."""
+        if Need.OWN_VISITS in measure.metric.needs and self.reading.options.exclude_seen:
+            return "--exclude-seen leaves no visited place to predict"
+        locations = self._most_ranked
+        if locations and measure.k >= locations and measure.metric.ignores_order:
+            left = " left after exclusion" if self.fewest_excluded else ""
+            return (
+                f"K takes in all {counted(locations, 'score column')}{left}, so all predictions score alike"
+            )
+        return None
 
-
-def reach(measure: Measure, reading: Reading) -> tuple[float, float]:
-    """The lowest and the highest value. With one label, those are what the last and the first rank give."""
-    metric, options, locations = measure.metric, reading.options, _always_ranked(reading)
-    if not isinstance(metric, PlacementMetric) or metric.is_added or not reading.truth.one_label:
-        return metric.range
-    if Need.ALL_SCORES in metric.needs:  # it takes each row's ranks as shares of its own candidates
-        return metric.range
-    two_rows = Truth(Ragged.of(np.zeros((2, 1), np.int64)))
-    may_be_unranked = locations is None or options.unknown == "miss" or options.empty_truth == "zero"
-    above = np.array([-1 if locations is None or may_be_unranked else locations - 1, 0])
-    placed = Placements(two_rows, above, np.zeros(2, np.int64), measure.k, options.ties)
-    lowest, highest = metric.row_values(placed, measure.k)
-    return float(lowest), float(highest)
+    def range(self, measure: Measure) -> tuple[float, float]:
+        """The lowest and the highest value. With one label, the last and the first rank give those."""
+        metric, locations = measure.metric, self._most_ranked
+        if not isinstance(metric, PlacementMetric) or metric.is_added or not self.reading.truth.one_label:
+            return metric.range
+        if Need.ALL_SCORES in metric.needs:  # it takes each row's ranks as shares of its own candidates
+            return metric.range
+        two_rows = Truth(Ragged.of(np.zeros((2, 1), np.int64)))
+        above = np.array([-1 if locations is None or self._may_be_unranked else locations - 1, 0])
+        placed = Placements(two_rows, above, np.zeros(2, np.int64), measure.k, self.reading.options.ties)
+        lowest, highest = metric.row_values(placed, measure.k)
+        return float(lowest), float(highest)

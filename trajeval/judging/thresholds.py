@@ -4,10 +4,9 @@ import math
 from typing import Literal, NamedTuple
 
 from trajeval.core.errors import InputError
-from trajeval.judging.reach import reach, why_fixed
+from trajeval.judging.reach import Reach
 from trajeval.judging.verdicts import Subject, exceeds, figure, verdict
 from trajeval.metrics import Measure
-from trajeval.reading.reading import Reading
 from trajeval.stats.findings import Gate
 
 
@@ -22,15 +21,15 @@ class Threshold(NamedTuple):
     def _fails(self, value: float) -> bool:
         return exceeds(self._excess(value), 0, self.limit)
 
-    def require_sense(self, reading: Reading | None = None) -> None:
-        """Refuse a threshold that no value could fail. With a `reading`, more is known of the values."""
+    def require_sense(self, reach: Reach | None = None) -> None:
+        """Refuse a threshold that no value could fail. With a `reach`, more is known of the values."""
         measure = self.measure
         if self.side == "under" and not measure.metric.higher_is_better:
             raise InputError(f"--fail-under: a lower {measure.name} is better. Use --fail-over.")
         never = f"`--fail-{self.side} {measure.label}={self.limit:g}` could never fail"
-        if reading and (reason := why_fixed(measure, reading)):
-            raise InputError(f"{never}: {reason}. Gate a smaller K.")
-        low, high = reach(measure, reading) if reading else measure.metric.range
+        if reach and (reason := reach.why_fixed(measure)):
+            raise InputError(f"{never}: {reason}. Gate a smaller K, or another metric.")
+        low, high = reach.range(measure) if reach else measure.metric.range
         if not self._fails(low) and not self._fails(high):
             percent = " Write thirty percent as 30% or 0.3." if measure.metric.is_share else ""
             raise InputError(

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from trajeval.core.errors import InputError
 from trajeval.judging.allowances import Allowances
-from trajeval.judging.reach import why_fixed
+from trajeval.judging.reach import Reach
 from trajeval.judging.verdicts import Subject, exceeds, subjects, verdict
 from trajeval.options import Options
-from trajeval.reading.reading import Reading
 from trajeval.stats.findings import Difference, Findings, Gate
 from trajeval.stats.run import Run
 from trajeval.stats.significance import holm
@@ -28,16 +27,16 @@ class FailIfWorse:
         self.findings, self.allowances, self.options = findings, allowances, options
         self.measures = findings.runs[0].measures
 
-    def judge(self, readings: Mapping[Run, Reading]) -> list[Gate]:
-        """`readings` has the candidates to judge."""
-        tests = [test for run in readings for test in self._tests(run)]
+    def judge(self, reaches: Mapping[Run, Reach]) -> list[Gate]:
+        """`reaches` has the candidates to judge."""
+        tests = [test for run in reaches for test in self._tests(run)]
         tests.sort(key=lambda test: test.subject.by is not None)  # slices last
         _require_p_values(tests)
         p_values = self._corrected([test.found["p_value"] for test in tests])
         gates = [self._gate(test, p_value) for test, p_value in zip(tests, p_values, strict=True)]
         if all(gate["passed"] for gate in gates):  # a failure stands, whatever the other gates could do
-            for reading in readings.values():
-                self._require_open_values(reading)
+            for reach in reaches.values():
+                self._require_open_values(reach)
             self._require_power(tests)
         if untested := [measure.label for measure in self.measures if not measure.metric.is_mean]:
             self.findings.notes.append(
@@ -87,9 +86,9 @@ class FailIfWorse:
             gate["limit"] = allowed
         return gate
 
-    def _require_open_values(self, reading: Reading) -> None:
+    def _require_open_values(self, reach: Reach) -> None:
         for measure in self.measures:
-            if measure.metric.is_mean and (reason := why_fixed(measure, reading)):
+            if measure.metric.is_mean and (reason := reach.why_fixed(measure)):
                 raise InputError(
                     f"--fail-if-worse could never fail on {measure.label}: {reason}. Use a smaller K."
                 )

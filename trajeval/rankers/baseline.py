@@ -65,7 +65,11 @@ class Record(NamedTuple):
         return {Count.ONLINE if self.is_online else Count.OFFLINE: np.ones(rows, bool)}
 
     def too_deep(self, k: int) -> str:
-        fix = "Give every metric a K" if k == ALL else f"Write it again with `--depth {k}`, or use a lower K"
+        fix = (
+            "Use metrics with a K, or `--baselines` in compare"
+            if k == ALL
+            else f"Write it again with `--depth {k}`, or use a lower K"
+        )
         asked = "@all" if k == ALL else f"K = {k:,}"
         report = " A report's curve goes up to K = 20 at least." if k == 20 else ""
         return (

@@ -99,6 +99,7 @@ class Run:
     notes: list[str]
     intervals: dict[str, Interval] | None = None
     sliced: Sliced | None = None
+    fewest_excluded: int = 0  # locations, of any row
     name: str = ""
     is_built_in: bool = False  # a baseline that trajeval added to a comparison
     seeds: int = 1
