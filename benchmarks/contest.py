@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from benchmarks.measure import Timing, read_seconds, run
 
+FAR_SLOWER = 1.5  # than the fastest peer, so that one run of it is enough
+
 
 @dataclass
 class Outcome:
@@ -41,14 +43,14 @@ def judge(workload, ours, peers, rival):
         ratio = rival.seconds / ours.seconds if workload.faster else ours.seconds / rival.seconds
         checks["time"] = ratio >= workload.faster if workload.faster else ratio <= workload.within
         if workload.memory_within:
-            checks["flatness"] = ours.memory_mb <= workload.memory_within * rival.memory_mb
+            checks["memory beside it"] = ours.memory_mb <= workload.memory_within * rival.memory_mb
     if missed := [name for name, passed in checks.items() if not passed]:
         return ratio, f"MISSED {', '.join(missed)}"
     return ratio, "met" if rival or not workload.peers else "not compared"
 
 
 def hold(workload, peers, folder, repeats):
-    """Run every command once, then repeat trajeval and the fast peers that agree with it."""
+    """Run every command once, then repeat trajeval and the peers that could be its rival."""
     commands = [workload.ours, *peers]
     read_seconds({folder / name for command in commands for name in command.inputs})
     reading = read_seconds(folder / name for name in workload.ours.inputs)
@@ -60,8 +62,12 @@ def hold(workload, peers, folder, repeats):
     for command, timing in pairs[1:]:
         timing.agrees = None if command.yardstick else agree(expected, timing.metrics, workload.tolerance)
 
-    contenders = [
-        (command, timing) for command, timing in pairs if not command.slow and timing.agrees is not False
+    first_rival = find_rival(workload, others)
+    too_slow = FAR_SLOWER * first_rival.seconds if first_rival else 0
+    contenders = pairs[:1] + [
+        (command, timing)
+        for command, timing in pairs[1:]
+        if not command.slow and timing.agrees is not False and timing.seconds <= too_slow
     ]
     for _ in range(0 if ours.error else repeats * workload.repeat_factor - 1):
         for command, timing in contenders:

@@ -91,6 +91,11 @@ def latest_visits(data):
     return pa.table({**columns, "label": data.labels})
 
 
+def places(data):
+    lat, lon = np.random.default_rng(14).uniform(40, 41, (2, data.locations))
+    return pa.table({"id": np.arange(data.locations), "lat": lat, "lon": lon})
+
+
 def write_parts(table, folder):
     folder.mkdir()
     size = max(len(table) // 2_000, 100)
@@ -128,7 +133,10 @@ CONTENTS = {
     "wide.parquet": score_columns,
     "wide.csv": score_columns,
     "labels.npy": lambda data: data.labels,
+    "labels-x4.npy": lambda data: np.tile(data.labels, 4),
     "sets.npy": lambda data: data.sets,
+    "sets.parquet": lambda data: pa.table({"label": as_lists(data.sets)}),
+    "places.parquet": places,
     "labels.parquet": lambda data: pa.table({"label": data.labels}),
     "users.parquet": user_per_row,
     "ranking.parquet": rankings,
@@ -159,6 +167,14 @@ CONTENTS = {
 }
 
 
+def link_four_times(matrix, folder, scale):
+    if not matrix.exists():
+        make(matrix, scale)
+    folder.mkdir()
+    for part in range(4):
+        (folder / f"part-{part}{matrix.suffix}").hardlink_to(matrix)
+
+
 def make(path, scale):
     """Write one input under a draft name first, so that an interrupted run caches nothing."""
     data = DATASETS[path.parent.name]
@@ -166,11 +182,16 @@ def make(path, scale):
     draft = path.with_name(f"draft-{path.name}")
     shutil.rmtree(draft, ignore_errors=True)
     path.parent.mkdir(exist_ok=True)
-    WRITERS[path.suffix](CONTENTS[path.name](data), draft)
+    if path.suffix == ".x4":
+        matrix = next(name for name in CONTENTS if Path(name).stem == path.stem)
+        link_four_times(path.with_name(matrix), draft, scale)
+    else:
+        WRITERS[path.suffix](CONTENTS[path.name](data), draft)
     draft.rename(path)
 
 
 if __name__ == "__main__":
     for name in sys.argv[2:]:
-        print(f"making {name}", file=sys.stderr)
-        make(Path(name), float(sys.argv[1]))
+        if not Path(name).exists():
+            print(f"making {name}", file=sys.stderr)
+            make(Path(name), float(sys.argv[1]))

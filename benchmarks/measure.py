@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median
 
@@ -62,7 +62,22 @@ def run(command, folder, timing):
         report = {} if timing.error else read_report(output)
     timing.times.append(report.get("seconds", seconds))
     timing.memory_mb = max(timing.memory_mb, usage.ru_maxrss * RSS_BYTES / 1e6)
-    timing.metrics = report.get("metrics", {})
+    timing.metrics = values_in(report) or timing.metrics
+    if command.values and not (timing.error or timing.metrics):
+        check = Timing(command.name)
+        run(replace(command, line=command.values, values=""), folder, check)
+        timing.metrics, timing.error = check.metrics, check.error
+
+
+def values_in(report):
+    """The overall values, and those of each kind of visit."""
+    of_slices = {
+        f"{one['by']['visit']}: {name}": value
+        for one in report.get("slices", [])
+        if "visit" in one["by"]
+        for name, value in one["metrics"].items()
+    }
+    return report.get("metrics", {}) | of_slices
 
 
 def read_report(output):

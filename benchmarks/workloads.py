@@ -13,6 +13,7 @@ class Command:
     stdin: str = ""  # An input that arrives through a pipe.
     slow: bool = False  # Runs once, or not at all with --fast-peers.
     yardstick: bool = False  # Does another job, so its values are not compared.
+    values: str = ""  # If it prints none: a further line, which is not timed, and prints those of its output.
 
     @property
     def inputs(self):
@@ -67,9 +68,11 @@ def start_up(name, files, within):
     return versus(name, trajeval(files, output=""), numpy, within, repeat_factor=4)
 
 
-def update(name, files, ours, rival, faster):
-    ours = replace(peer(ours, files), name="trajeval")
-    return Workload(name, ours, (peer(rival, files),), faster, memory_mb=None)
+def update(batch, faster, metrics=""):
+    files = f"{npy('batches')} {batch} {metrics}"
+    ours = replace(peer("update.evaluator", files), name="trajeval")
+    name = f"update-{batch}-{metrics.lower()}".rstrip("-")
+    return Workload(name, ours, (peer("update.torch_topk", files),), faster, memory_mb=None)
 
 
 def vectors(name, method, faster, truth="test.npz", similarity="dot"):
@@ -102,71 +105,68 @@ def trajectories(name, dataset):
     return versus(name, geo_bleu(dataset), peer("days.geo_bleu", days(dataset)), 2.5, tolerance=1e-4)
 
 
-def mobility(name, command):
-    return Workload(name, command, memory_mb=2000)
-
-
 def baseline(model):
-    line = f"trajeval baseline {model} {HISTORY} visits/latest.parquet --output baseline.parquet"
-    return mobility(f"baseline-{model}", Command("trajeval", line))
+    line = f"trajeval baseline {model} {TEST_VISITS} --history {HISTORY} --output baseline.parquet"
+    return Command("trajeval", line, values=peer("history.digest", "baseline.parquet").line)
+
+
+def baseline_query(model):
+    query = peer(f"history.{model}", f"{TEST_VISITS} {HISTORY} baseline.parquet")
+    return replace(query, values=baseline(model).values)
+
+
+def level(name, ours, query):
+    """A history is held whole, so its memory is judged by the query's."""
+    return versus(name, ours, query, 1, memory_mb=None, memory_within=1)
+
+
+def bounded(name, arguments, full, tenth, verb="score"):
+    """A run whose work is far larger than its input. `arguments` has {data} for the data set."""
+    ours, rival = (f"trajeval {verb} {arguments.format(data=data)}" for data in (full, tenth))
+    return versus(name, Command("trajeval", ours), Command("a tenth of the rows", rival, yardstick=True), 10)
 
 
 def npy(dataset, scores="scores.npy", truth="labels.npy"):
     return f"{dataset}/{scores} {dataset}/{truth}"
 
 
+def four_times(dataset, scores="scores", truth="labels"):
+    """A folder with four links to one matrix: four times the work, with no more disk."""
+    return f"{dataset}/{scores}.x4 {dataset}/{truth}-x4.npy"
+
+
 def parquet(dataset, scores="scores.parquet", truth="labels.parquet"):
     return f"{dataset}/{scores} {dataset}/{truth}"
 
 
-COUNT = "dense.count dense.topk"
+COUNT = "dense.count"
 TIED = "dense.expected_ties dense.count"
 SETS = "dense.argpartition dense.topk"
-COLUMN = "dense.polars dense.iter_batches dense.duckdb"
+COLUMN = "dense.iter_batches dense.polars dense.duckdb"
 LISTS = "lists.duckdb lists.polars"
 LONG = "lists.duckdb_long lists.polars_long"
-HISTORY = "--history visits/history.parquet"
-USERS = npy("users", truth="users.parquet")
+HISTORY, TEST_VISITS = "visits/history.parquet", "visits/latest.parquet"
+USERS = npy("half", truth="users.parquet")
 PLAIN = yardstick("a plain run", trajeval(USERS))
 FLOAT16 = race("dense-float16", npy("dense", "float16.npy"), TIED, faster=None, within=1)
 TWO_RUNS = "lists-200k/ranking.parquet lists-200k/ranking-b.parquet"
+DISTANCE = "{data}/scores.npy {data}/sets.parquet --locations {data}/places.parquet -m Distance -k 100"
+HUNDRED_KS = " ".join(map(str, range(1, 101)))
 
 WORKLOADS = [
-    race(
-        "dense-npy",
-        npy("dense"),
-        f"dense.argpartition {COUNT} library.torchmetrics library.sklearn",
-        faster=3,
-        against="dense.argpartition",
-    ),
+    race("dense-npy", npy("dense"), f"{COUNT} dense.topk"),
+    race("dense-npy-x4", four_times("dense"), COUNT),
     replace(FLOAT16, peers=(yardstick("float32", trajeval(npy("dense"))), *FLOAT16.peers)),
-    race("dense-parquet", parquet("dense"), COLUMN, faster=4),
-    race("dense-parquet-zstd", parquet("dense", "polars.parquet"), COLUMN, faster=2.5),
-    race(
-        "dense-parquet-wide",
-        parquet("dense", "wide.parquet"),
-        "dense.polars_wide dense.pandas_wide",
-        faster=2,
-        memory_mb=500,
-    ),
-    race(
-        "lists-5m",
-        "lists-5m/labelled.parquet",
-        f"{LISTS} lists.iter_batches",
-        faster=1.5,
-        against="lists.duckdb",
-    ),
-    race(
-        "lists-200k",
-        "lists-200k/labelled.parquet",
-        f"{LISTS} library.pytrec_eval library.ranx",
-        faster=10,
-        against="library.pytrec_eval",
-    ),
+    race("dense-parquet", parquet("dense"), COLUMN, faster=5),
+    race("dense-parquet-zstd", parquet("dense", "polars.parquet"), COLUMN, faster=3),
+    race("dense-parquet-wide", parquet("dense", "wide.parquet"), "dense.polars_wide", faster=2),
+    race("dense-libraries", npy("dense-tenth"), "library.torchmetrics library.sklearn", faster=10),
+    race("lists-parquet", "lists-16m/labelled.parquet", LISTS, faster=2.5),
+    race("lists-libraries", "lists-500k/labelled.parquet", "library.pytrec_eval", faster=10),
     start_up("small-npy", npy("small"), within=4.5),
     start_up("small-parquet", parquet("small"), within=4.5),
-    update("update-1024", npy("dense"), "update.evaluator_1024", "update.topk_1024", faster=2),
-    update("update-32", npy("dense-tenth"), "update.evaluator_32", "update.topk_loop_32", faster=1),
+    *(update(batch, faster=2) for batch in (32, 256)),
+    *(update(batch, faster=1, metrics="Coverage") for batch in (32, 256)),
     vectors("vectors-als", "als", faster=3),
     vectors("vectors-bpr", "bpr", faster=2),
     vectors("vectors-cosine", "als", faster=1.5, similarity="cosine"),
@@ -179,54 +179,54 @@ WORKLOADS = [
             1.2,
         )
         for name, data, files in [
-            ("exclude-labels", "large", npy("large")),
+            ("exclude-labels", "dense", npy("dense")),
             ("exclude-sets", "truths-20", npy("truths-20", truth="sets.npy")),
         ]
     ),
     # Other shapes, types and containers: never slower than a peer that gives the same answer.
-    race("wide-locations-101", npy("locations-101"), COUNT),
-    race("wide-locations-5000", npy("large"), COUNT),
-    race("wide-locations-1m", npy("locations-1m"), COUNT),
-    race("wide-float64", npy("users", "float64.npy"), COUNT),
-    race("wide-bfloat16", npy("users", "bfloat16.safetensors"), TIED),
-    race("wide-tied", npy("users", "counts.npy"), TIED),
-    race("wide-truths-1", npy("large", truth="sets.npy"), COUNT),
+    race("wide-locations-101", four_times("locations-101"), COUNT),
+    race("wide-locations-1m", four_times("locations-1m"), COUNT),
+    race("wide-float64", four_times("half", "float64"), COUNT),
+    race("wide-bfloat16", four_times("half", "bfloat16"), TIED),
+    race("wide-tied", four_times("half", "counts"), TIED),
     race("wide-truths-20", npy("truths-20", truth="sets.npy"), SETS),
     race("wide-truths-1000", npy("truths-1000", truth="sets.npy"), SETS),
-    race("wide-k-1000", npy("large"), "dense.count", topk="1000"),
-    race("wide-text-ids", "lists-3m/text.parquet", LISTS),
+    race("wide-k-1000", four_times("dense"), COUNT, topk="1000"),
+    race("wide-text-ids", "lists-5m/text.parquet", LISTS),
     race(
-        "wide-shuffled-keys", parquet("lists-3m", "keyed.parquet", "shuffled.parquet"), LISTS, memory_mb=None
+        "wide-shuffled-keys", parquet("lists-8m", "keyed.parquet", "shuffled.parquet"), LISTS, memory_mb=None
     ),
-    race("wide-parts", "lists-3m/parts", LISTS),
+    race("wide-parts", "lists-8m/parts", LISTS),
     race("wide-csv-lists", "lists-3m/labelled.csv", LISTS),
     race("wide-csv-scores", parquet("locations-1000", "wide.csv"), "dense.polars_wide"),
-    race("wide-jsonl", "lists-3m/labelled.jsonl", LISTS),
-    race("wide-long", parquet("lists-1m", "long.parquet", "queries.parquet"), LONG, memory_mb=None),
-    race(
-        "wide-trec",
-        "lists-500k/run.trec lists-500k/truth.qrels",
-        f"{LONG} library.pytrec_eval",
-        memory_mb=None,
-    ),
+    race("wide-jsonl", "lists-5m/labelled.jsonl", LISTS),
+    race("wide-long", parquet("lists-2m", "long.parquet", "queries.parquet"), LONG, memory_mb=None),
+    race("wide-trec", "lists-1m/run.trec lists-1m/truth.qrels", LONG, memory_mb=None),
     piped("wide-pipe", "dense/scores.npy", "dense/labels.npy", "dense.pipe"),
     flat("flat-npy", npy("dense"), npy("dense-tenth")),
     flat("flat-parquet", parquet("dense"), parquet("dense-tenth")),
     flat("flat-lists", "lists-5m/labelled.parquet", "lists-500k/labelled.parquet"),
-    trajectories("geo-bleu-3k", "days-3k"),
-    trajectories("geo-bleu-15k", "days-15k"),
-    versus(
-        "flat-geo-bleu",
-        geo_bleu("days-30k"),
-        yardstick("a tenth of the users", geo_bleu("days-3k")),
-        10,
-        memory_within=1.15,
+    bounded("memory-distance-100", DISTANCE, "near-100", "near-100-tenth"),
+    bounded("memory-distance-1000", DISTANCE, "near-1000", "near-1000-tenth"),
+    bounded("memory-coverage", f"{npy('{data}')} -m Coverage -k 1000", "near-100", "near-100-tenth"),
+    bounded(
+        "memory-100-ks",
+        f"{npy('{data}', truth='sets.parquet')} -m Recall NDCG MAP MRR -k {HUNDRED_KS}",
+        "few-places",
+        "few-places-tenth",
+    ),
+    bounded(
+        "memory-markov-1000",
+        "markov {data}/latest.parquet --history {data}/history.parquet --depth 1000 -o baseline.parquet",
+        "visits-20k",
+        "visits-2k",
+        verb="baseline",
     ),
     versus("slices-weekday", trajeval(f"{USERS} --by weekday --ci"), PLAIN, 1.5),
     versus("slices-user", trajeval(f"{USERS} --by user_id --ci"), PLAIN, 1.5, memory_mb=None),
     versus(
         "compare-dense",
-        trajeval("users/scores.npy users/scores-b.npy --truth users/users.parquet", "compare"),
+        trajeval("half/scores.npy half/scores-b.npy --truth half/users.parquet", "compare"),
         PLAIN,
         2.3,
     ),
@@ -236,9 +236,29 @@ WORKLOADS = [
         (peer("library.ranx_compare", f"{TWO_RUNS} lists-200k/labels.parquet"),),
         faster=10,
     ),
-    mobility(
-        "history-slices",
-        trajeval(f"visits/ranking.parquet visits/latest.parquet {HISTORY} --by visit popularity activity"),
+    level(
+        "history-visit",
+        trajeval(f"visits/ranking.parquet {TEST_VISITS} --history {HISTORY} --by visit"),
+        peer("history.by_visit", f"visits/ranking.parquet {TEST_VISITS} {HISTORY}"),
     ),
-    *(baseline(model) for model in ("popular", "frequent", "last", "markov")),
+    *(
+        level(f"baseline-{model}", baseline(model), baseline_query(model))
+        for model in ("frequent", "popular", "last")
+    ),
+    versus(
+        "baseline-markov",
+        baseline("markov"),
+        yardstick("frequent", baseline("frequent")),
+        2.5,
+        memory_mb=None,
+    ),
+    trajectories("geo-bleu-3k", "days-3k"),
+    trajectories("geo-bleu-15k", "days-15k"),
+    versus(
+        "flat-geo-bleu",
+        geo_bleu("days-30k"),
+        yardstick("a tenth of the users", geo_bleu("days-3k")),
+        10,
+        memory_within=1.15,
+    ),
 ]

@@ -1,5 +1,6 @@
 """Scripts that score a matrix with one column per location."""
 
+import os
 import sys
 
 from benchmarks.peers.formulas import from_histogram, from_hits
@@ -18,6 +19,12 @@ def load(path):
     with open(path, "rb") as file:
         shape = json.loads(file.read(int.from_bytes(file.read(8), "little")))["scores"]["shape"]
         return np.asarray(np.memmap(path, np.uint16, "r", file.tell(), tuple(shape)))
+
+
+def load_parts(path):
+    return (
+        [load(f"{path}/{name}") for name in sorted(os.listdir(path))] if os.path.isdir(path) else [load(path)]
+    )
 
 
 def blocks(matrices, labels):
@@ -50,7 +57,7 @@ def by_lookup(topk, top, truth):
 
 
 def count(topk, preds, truth):
-    return by_counting(topk, [load(preds)], load(truth))
+    return by_counting(topk, load_parts(preds), load(truth))
 
 
 def expected_ties(topk, preds, truth):
@@ -59,7 +66,7 @@ def expected_ties(topk, preds, truth):
 
     counts = [
         [mask.sum(axis=1, dtype=np.int32) for mask in (block > true, block >= true)]
-        for block, true in blocks([load(preds)], load(truth))
+        for block, true in blocks(load_parts(preds), load(truth))
     ]
     above, last = np.concatenate(counts, axis=1)
     ranks = range(1, max(topk) + 1)
@@ -127,9 +134,3 @@ def polars_wide(topk, preds, truth):
 
     frame = pl.read_csv(preds) if preds.endswith(".csv") else pl.read_parquet(preds)
     return by_counting(topk, [frame.to_numpy()], pl.read_parquet(truth)["label"].to_numpy())
-
-
-def pandas_wide(topk, preds, truth):
-    import pandas as pd
-
-    return by_counting(topk, [pd.read_parquet(preds).to_numpy()], pd.read_parquet(truth)["label"].to_numpy())

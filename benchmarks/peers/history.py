@@ -72,3 +72,11 @@ def last(topk, truth, history, output):
         ) TO '{output}' (COMPRESSION zstd)
     """)
     return {}
+
+
+def digest(topk, file):
+    """What no cutting of ties changes in a baseline's file: its best counts, or its one place."""
+    lists = duckdb.sql(f"FROM '{file}'")
+    if lists.aggregate("max(len(candidates))").fetchall()[0][0] == 1:
+        return {"place": lists.aggregate("sum(candidates[1]) / count(*)").fetchall()[0][0]}
+    return {"visits": lists.aggregate(f"sum(list_sum(scores[:{DEPTH}])) / count(*)").fetchall()[0][0]}
