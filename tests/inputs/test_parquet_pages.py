@@ -12,8 +12,8 @@ from tests.conftest import findings
 from trajeval.core.arrays import Ragged
 from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
-from trajeval.io.arrow import to_arrow
-from trajeval.io.containers import parquet, parquet_footer, parquet_pages, thrift
+from trajeval.io.arrow import frame_of, to_arrow
+from trajeval.io.containers import parquet, parquet_footer, parquet_pages, parquet_parts, thrift
 from trajeval.io.source import Source
 from trajeval.io.table import Request
 
@@ -248,16 +248,49 @@ def test_wide_files_in_blocks_of_columns(monkeypatch):
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_parts_with_long_lists_are_read_by_pages(fallbacks, tmp_path, writer):
+@pytest.mark.parametrize(("dtype", "distinct"), [("i8", 90), ("i8", 2**40), ("f4", 10**6), ("U6", 50)])
+@pytest.mark.parametrize("odd", ["nothing", "a null", "no rows"])
+def test_small_parts_are_read_together_by_pages(monkeypatch, tmp_path, writer, dtype, distinct, odd):
     (tmp_path / "parts").mkdir()
-    parts = [lists([20] * 50, "i8", 90), pa.table({"v": [[1, None], []], "n": [0, 1]}), lists([7] * 9, "i8")]
-    expected = []
+    parts = [lists(SHAPES[shape], dtype, distinct) for shape in ("even", "ragged", "longer than a page")]
+    parts.append(lists([3] * 9, dtype, 7))  # its ids fit fewer bytes
+    if odd != "nothing":
+        rows = {"v": [None], "n": [0]} if odd == "a null" else {"v": [], "n": []}
+        parts.insert(1, pa.table(rows, parts[0].schema))
+    expected, through_pyarrow = [], set()
+
+    def watched(table, names):
+        through_pyarrow.update(names)
+        return frame_of(table, names)
+
+    monkeypatch.setattr(parquet_parts, "frame_of", watched)
     for at, part in enumerate(parts):
         WRITERS[writer](part)
-        expected += theirs("f.parquet")
+        expected += theirs("f.parquet") if len(part) else []
         (tmp_path / "f.parquet").rename(tmp_path / "parts" / f"{at}.parquet")
     assert ours("parts") == expected
-    assert fallbacks == [0]
+    assert through_pyarrow == ({"n"} if odd == "nothing" else {"n", "v"})
+
+
+def test_a_damaged_part_is_read_as_pyarrow_reads_it_or_is_named(tmp_path):
+    (tmp_path / "parts").mkdir()
+    for name in "ab":
+        pq.write_table(lists([9] * 30, "i8", 50), f"parts/{name}.parquet")
+    clean, original = (tmp_path / "parts/b.parquet").read_bytes(), theirs("parts/a.parquet")
+    end = pq.read_metadata("parts/a.parquet").row_group(0).column(0).total_compressed_size
+    random, refusals = np.random.default_rng(0), []
+    for _ in range(150):
+        damaged = bytearray(clean)
+        damaged[4 + random.integers(end)] ^= 1 << random.integers(8)
+        (tmp_path / "parts/b.parquet").write_bytes(damaged)
+        try:
+            found = ours("parts")
+        except trajeval.InputError as error:
+            refusals.append(str(error))
+            continue
+        assert found == original * 2 or found == original + theirs("parts/b.parquet")
+    assert len(refusals) > 10
+    assert all("b.parquet" in refusal for refusal in refusals)
 
 
 @pytest.mark.parametrize("writer", ["pyarrow", "polars", "duckdb"])

@@ -15,13 +15,15 @@ from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
 from trajeval.io.arrow import checked, dtype_of, frame_of, from_arrow, is_number
 from trajeval.io.containers.arrow_table import ArrowTable, sliced
-from trajeval.io.containers.parquet_footer import check_footer, open_reader
+from trajeval.io.containers.parquet_footer import check_footer, open_reader, try_chunk
 from trajeval.io.containers.parquet_pages import ListPages, Unproven
+from trajeval.io.containers.parquet_parts import read_together
 from trajeval.io.files import File, reading
 from trajeval.io.table import CHUNK_BYTES, PROTOCOL_KEY, Frame, Request, side_by_side
 from trajeval.io.values import as_numbers
 
 PAGES_FROM_VALUES = 1 << 18  # in one column of one row group; below this, pyarrow is as fast
+_CHEAPER_IN_PARTS = 4  # pages pay that much sooner in small files that are read together
 _TRIED_BELOW_BYTES = 1 << 26  # in a larger file one page can take long to read
 COLUMN_BLOCKS_FROM_BYTES = 1 << 25  # of scores in one row group; below this, it is read whole
 MOST_COLUMNS_AT_ONCE = 1 << 13  # pyarrow takes kilobytes for each, however few its rows
@@ -86,24 +88,9 @@ class Parquet(ArrowTable):
     def read_alike(self, files: Sequence[File], request: Request) -> tuple[Frame, list[int]] | None:
         if PROTOCOL_KEY in self.metadata or not set(request.columns) <= self._leaves.keys():
             return None
-        if any(self._by_pages(0, name) for name in request.columns):
-            return None  # pages are faster, even file by file
-        tables, leaves, rows = [], self._leaves_of(request.columns), 0
-        try:
-            for file in files:
-                with file.open() as stream:
-                    reader = open_reader(pa.BufferReader(stream.read(file.size)))
-                footer = reader.metadata
-                rows += footer.num_rows
-                if not reader.schema_arrow.equals(self.schema) or rows > 4 * request.rows:
-                    return None
-                tables.append(reader.read_all(leaves, use_threads=False))
-                if tables[-1].num_rows != footer.num_rows:
-                    return None
-            frame = frame_of(checked(pa.concat_tables(tables)), request.columns)
-        except (pa.ArrowException, OSError, UnicodeError):  # reading them one by one names the culprit
-            return None
-        return frame, [table.num_rows for table in tables]
+        leaves = {name: self._leaves[name] for name in request.columns}
+        paged = [name for name in leaves if self._by_pages(0, name, _CHEAPER_IN_PARTS)]
+        return read_together(files, self.schema, leaves, paged, most_rows=4 * request.rows)
 
     def _leaves_of(self, columns: Iterable[str]) -> list[int]:
         return [leaf for name in columns for leaf in self._leaves[name]]
@@ -111,9 +98,8 @@ class Parquet(ArrowTable):
     def _chunk(self, group: int, leaf: int) -> pq.ColumnChunkMetaData:
         """What the footer says of a chunk."""
         if (group, leaf) not in self._chunks:
-            # Asked about some damaged chunks, pyarrow aborts the process. Reading one first raises instead.
             if self._held or (group < _TRIED_GROUPS and self.file.size < _TRIED_BELOW_BYTES):
-                next(self._buffered_reader().iter_batches(1, [group], [leaf], use_threads=False), None)
+                try_chunk(self._buffered_reader(), group, leaf)
             self._chunks[group, leaf] = self._footer.row_group(group).column(leaf)
         return self._chunks[group, leaf]
 
@@ -180,9 +166,9 @@ class Parquet(ArrowTable):
             filled += size
         return bundles
 
-    def _by_pages(self, group: int, name: str) -> bool:
+    def _by_pages(self, group: int, name: str, discount: int = 1) -> bool:
         """Whether a column is worth reading with `ListPages`."""
-        if self.fields[name].depth != 1 or self._values(group, name) < PAGES_FROM_VALUES:
+        if self.fields[name].depth != 1 or self._values(group, name) * discount < PAGES_FROM_VALUES:
             return False
         chunk = self._chunk(group, self._leaves[name][0])
         return ListPages.suits(self.file, chunk, self.schema.field(name).type)

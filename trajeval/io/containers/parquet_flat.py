@@ -1,6 +1,7 @@
 """Encoded pages, decoded by pyarrow as a tiny Parquet file with one flat column."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -29,6 +30,7 @@ from trajeval.io.containers.parquet_format import (
 from trajeval.io.containers.thrift import Long
 
 _COLUMN = b"v"
+_ROWS_BLANK, _SIZE_BLANK = Long(2**61), Long(2**62)  # no real number comes near them
 _HALF_FLOAT_BYTES = 2  # the only values of fixed length that are read this way
 
 
@@ -48,7 +50,7 @@ def decode(kind: PhysicalType, dictionary: Encoded | None, pages: Sequence[Encod
     for page in pages:
         body += [_data_header(page), page.data]
     rows = sum(page.values for page in pages)
-    footer = _footer(kind, Long(rows), Long(sum(map(len, body))))
+    footer = _footer(kind, rows, sum(map(len, body)))
     file = b"".join([MAGIC, *body, footer, len(footer).to_bytes(FOOTER_LENGTH_BYTES, "little"), MAGIC])
     stays_coded = dictionary is not None and kind is PhysicalType.BYTE_ARRAY
     reader = pq.ParquetReader()
@@ -79,9 +81,16 @@ def _page_fields(kind: PageType, page: Encoded) -> dict[int, int]:
     return {PageHeader.TYPE: kind, PageHeader.UNCOMPRESSED_SIZE: size, PageHeader.COMPRESSED_SIZE: size}
 
 
-def _footer(kind: PhysicalType, rows: Long, size: Long) -> bytes:
-    """The metadata of a file whose pages take `size` bytes."""
-    start = Long(len(MAGIC))
+def _footer(kind: PhysicalType, rows: int, size: int) -> bytes:
+    """The metadata of a file whose pages take `size` bytes. Filling in a form is quicker than writing it."""
+    form, rows_blank, size_blank = _footer_form(kind)
+    return form.replace(rows_blank, thrift.write(rows)).replace(size_blank, thrift.write(size))
+
+
+@cache
+def _footer_form(kind: PhysicalType) -> tuple[bytes, bytes, bytes]:
+    """A footer, and the bytes that stand in it for the rows and for the size."""
+    start, rows, size = Long(len(MAGIC)), _ROWS_BLANK, _SIZE_BLANK
     root = {SchemaElement.NAME: b"schema", SchemaElement.NUM_CHILDREN: 1}
     leaf = {
         SchemaElement.TYPE: kind,
@@ -112,4 +121,4 @@ def _footer(kind: PhysicalType, rows: Long, size: Long) -> bytes:
         FileMetaData.NUM_ROWS: rows,
         FileMetaData.ROW_GROUPS: [group],
     }
-    return thrift.write(file)
+    return thrift.write(file), thrift.write(rows), thrift.write(size)

@@ -70,3 +70,8 @@ def open_reader(
         page_checksum_verification=True,
     )
     return reader
+
+
+def try_chunk(reader: pq.ParquetReader, group: int, leaf: int) -> None:
+    """Asked about some damaged chunks, pyarrow aborts the process. Reading a row first raises instead."""
+    next(reader.iter_batches(1, [group], [leaf], use_threads=False), None)

@@ -92,7 +92,11 @@ def _row_starts(repetition: bytes, definition: bytes, count: int, defined: int) 
 
 
 class ListPages:
-    """One list column of one row group. With `defer`, bare scores are left for the thread that ranks them."""
+    """One list column of one row group.
+
+    With `defer`, bare scores are left in the file for the thread that ranks them. Without it, `content` may
+    give the file's bytes, if they have been read.
+    """
 
     def __init__(
         self,
@@ -101,7 +105,8 @@ class ListPages:
         leaf: pq.ColumnSchema,
         kind: pa.DataType,
         rows: int,
-        defer: bool,
+        defer: bool = False,
+        content: bytes | None = None,
     ) -> None:
         self.name, self.rows, self.defined = file.name, rows, leaf.max_definition_level
         self.start = min(filter(None, (chunk.dictionary_page_offset, chunk.data_page_offset)), default=0)
@@ -112,8 +117,10 @@ class ListPages:
         self.dtype = np.dtype("V8") if self.is_text else dtype_of(kind.value_type)
         self.dictionary: Encoded | None = None
         self.narrow_dictionary: Encoded | None = None  # the same as int32, if it fits
-        self.descriptor = file.descriptor()
-        weakref.finalize(self, os.close, self.descriptor)
+        self.content = content
+        if content is None:
+            self.descriptor = file.descriptor()
+            weakref.finalize(self, os.close, self.descriptor)
 
     @staticmethod
     def suits(file: File, chunk: pq.ColumnChunkMetaData, kind: pa.DataType) -> bool:
@@ -155,8 +162,9 @@ class ListPages:
     def _pages(self) -> Iterator[_Page]:
         """The data pages. A dictionary page is loaded on the way."""
         at, last_header = self.start, b""
+        _require(at >= 0)
         while at < self.stop:
-            data = os.pread(self.descriptor, _PEEK_BYTES, at)
+            data = self._peek(at)
             if not last_header or not data.startswith(last_header):  # most headers equal the one before
                 header, length = read_header(data)
                 last_header = data[:length]
@@ -170,6 +178,11 @@ class ListPages:
                 yield _Page(header, page.offset, self._bare_width(header, data[length:]))
             else:
                 yield page
+
+    def _peek(self, at: int) -> bytes:
+        if self.content is None:
+            return os.pread(self.descriptor, _PEEK_BYTES, at)
+        return self.content[at : at + _PEEK_BYTES]
 
     def _load_dictionary(self, page: _Page) -> None:
         header = page.header
@@ -239,8 +252,12 @@ class ListPages:
         return buffer[:filled]
 
     def _payload(self, page: _Page) -> memoryview:
-        data = memoryview(pa.allocate_buffer(page.header.stored_size)).cast("B")
-        _require(os.preadv(self.descriptor, [data], page.offset) == len(data))
+        if self.content is None:
+            data = memoryview(pa.allocate_buffer(page.header.stored_size)).cast("B")
+            data = data[: os.preadv(self.descriptor, [data], page.offset)]
+        else:
+            data = memoryview(self.content)[page.offset : page.end]
+        _require(len(data) == page.header.stored_size)
         _require(page.header.crc is None or zlib.crc32(data) == page.header.crc & 0xFFFFFFFF)
         return data
 
