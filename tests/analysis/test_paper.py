@@ -31,6 +31,11 @@ def test_places_marks_and_improvement():
     assert "| -20.0% |" in compared({"a": 100, "b": 500, "ours": 400}, reference="ours").to_text("markdown")
 
 
+def test_no_best_among_equals_and_no_marks_without_a_test():
+    text = compared({"a": 400, "b": 400}, metrics=["Recall", "F1"]).to_text("markdown")
+    assert "**" not in text and "There is no test for F1." in text
+
+
 def test_lower_is_better():
     places = {"id": [0, 1], "lat": [0.0, 0.0], "lon": [0.0, 1.0]}
     text = compared({"a": 600, "b": 500, "ours": 900}, metrics="Distance", locations=places).to_text(
@@ -53,6 +58,8 @@ def test_data_sets_side_by_side(cli):
     )
     assert "NYC has no run 'b'" in done.err
     assert all("ties is expected on NYC and optimistic on TKY" in text for text in (done.out, done.err))
+    save("paper.toml", 'ties = "optimistic"\n[table]\nformat = "markdown"\ndigits = 1\n')
+    assert cli("table NYC=nyc.json TKY=tky.json --config paper.toml").out == done.out
     joined = trajeval.table({"NYC": "nyc.json", "TKY": tokyo})
     assert joined.to_text("markdown", digits=1) == done.out
     assert joined.to_text("csv").splitlines()[1] == "NYC,a,Recall@1,0.4,,,"

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -121,3 +122,17 @@ def test_the_quick_reading_of_integer_lists_agrees_with_json(bracketed):
 def test_a_stray_quote_is_a_letter(cli):
     body = "".join(f'{row},{row},"two\nlines"\n' for row in range(150_000))
     assert cli.json("score", save("p.csv", 'prediction,label,note\n1,1,5" gap\n' + body))["rows"] == 150_001
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+def test_lines_of_a_user_and_their_items_of_which_the_first_and_last_have_none(cli, separator):
+    save("s.npy", np.eye(30))
+    line = "score s.npy t.txt --columns truth.user=1 truth.label=2- --header truth=no"
+    for with_items, is_seen in (([1, 2, 9], True), ([27], False)):
+        Path("t.txt").write_text(
+            "".join(f"{u}{separator}{u}\n" if u in with_items else f"{u}\n" for u in range(30))
+        )
+        if is_seen:
+            assert cli.json(line)["metrics"] == {"Recall@1": 0.1}
+        else:
+            cli.refuses(line, "what separates its cells")

@@ -99,7 +99,12 @@ def test_from_the_command_line_with_arrays_and_users_in_meta(cli):
     assert cli(line, "-k 5 --fail-if-worse").code == 1
     assert cli(line, "-k 5 --fail-over Recall@5=0.2").code == 0  # gates leave the baselines alone
 
-    cli.refuses(f"{line} -m AUC", "AUC", "only visited places")
+    with_auc = cli.json(line, "-m AUC Acc --by visit")["runs"]
+    assert [run["metrics"]["AUC"] is None for run in with_auc] == [True, True, False]
+    assert [run["slices"][0]["metrics"]["AUC"] is None for run in with_auc] == [True, True, False]
+    for format in ("table", "csv", "latex", "markdown"):
+        assert "AUC" in cli(line, "-m AUC Acc --by visit --html r.html --format", format).out
+    cli.refuses(f"{line} -m AUC Acc --fail-if-worse", "AUC", "only visited places")
     cli.refuses("compare m.npy --truth y.npy --baselines last", "--history")
     cli.refuses("compare m.npy --truth y.npy --history h.parquet --baselines last", "user_id")
     cli.refuses(f"{line} markov=m.npy", "Rename")

@@ -16,7 +16,7 @@ from trajeval.engine.local import Job
 from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import State
 from trajeval.judging.alignment import Contender
-from trajeval.metrics import ALL
+from trajeval.metrics import ALL, Need
 from trajeval.mobility.baseline_ranks import predictor
 from trajeval.mobility.baselines import NEED_THE_CURRENT_PLACE, Baselines
 from trajeval.mobility.targets import Targets, Whereabouts
@@ -109,9 +109,17 @@ def _pipeline_of(name: str, given: Pipeline) -> Pipeline:
     own = Decision(Topic.PREDICTIONS, layout.describe(), "it is built in", "--baselines")
     decisions = tuple(own if one.topic == own.topic else one for one in reading.decisions)
     reading = replace(reading, layout=layout, vocab=vocab, decisions=decisions, baseline_depth=ALL)
-    require_needs(given.measures, reading, "--baselines")
+    measures = [measure for measure in given.measures if Need.ALL_SCORES not in measure.metric.needs]
+    if measures != given.measures and (reading.options.fail_if_worse or not measures):
+        lacking = next(measure for measure in given.measures if measure not in measures)
+        raise InputError(
+            f"Baselines rank only visited places, so they have no {lacking.name} to compare with. Ask for "
+            "other metrics."
+        )
+    require_needs(measures, reading, "--baselines")
     return replace(
         given,
+        measures=measures,
         name=name,
         ranker=replace(given.ranker, reading=reading),
         catalogue=given.catalogue._replace(listed=vocab),

@@ -112,5 +112,5 @@ _FORMS: dict[str, Callable[[str], bool]] = {
     "fail_over": _is_threshold,
     "max_drop": _is_drop,
     "header": _is_header,
-    "baselines": lambda word: _is_near(word, BASELINES),
+    "baselines": lambda word: _is_near(word, [*BASELINES, "none"]),
 }

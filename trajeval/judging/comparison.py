@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, product
 from statistics import fmean, stdev
 from typing import TypeAlias, TypeVar
@@ -14,6 +15,7 @@ from trajeval.engine.remarks import method
 from trajeval.judging.alignment import Contender, aligned
 from trajeval.judging.paired import Paired
 from trajeval.judging.reference import best_other, reference_of
+from trajeval.metrics import Measure
 from trajeval.options import Options
 from trajeval.stats.findings import Difference, Findings
 from trajeval.stats.run import Protocol, Run, Sliced, Value, Values
@@ -29,7 +31,8 @@ def compared(contenders: Sequence[Contender], options: Options, pool: Pool, into
     seeds: dict[str, list[Contender]] = {}
     for contender in sorted(aligned(contenders), key=lambda one: not one.is_built_in):
         seeds.setdefault(contender.name, []).append(contender)
-    runs = {name: _over_seeds(name, list(pool.map(_result, same))) for name, same in seeds.items()}
+    result = partial(_result, contenders[0].pipeline.measures)
+    runs = {name: _over_seeds(name, list(pool.map(result, same))) for name, same in seeds.items()}
     given = [name for name, run in runs.items() if not run.is_built_in]
     reference = reference_of(options.reference, given, [name for name in runs if name not in given])
 
@@ -66,11 +69,11 @@ def compared(contenders: Sequence[Contender], options: Options, pool: Pool, into
     )
 
 
-def _result(contender: Contender) -> Run:
+def _result(measures: list[Measure], contender: Contender) -> Run:
     pipeline = contender.pipeline
     run = pipeline.result(pipeline.with_tallies(contender.state, contender.rows))
     run.is_built_in = contender.is_built_in
-    return run
+    return run.with_gaps_for(measures)
 
 
 def _correct(tested: Tested) -> None:

@@ -56,7 +56,8 @@ class Paired:
                 self.grouping = self.grouping._replace(fallback=Own.CLUSTER)
         chunks = list(portions(baseline[0].rows, len(pipeline.measures)))
         self.tallied: list[tuple[list[Measure], _Tallied]] = []
-        for tally in tallies_for([measure for measure in pipeline.measures if measure.metric.is_mean]):
+        of_all = [one for one in pipeline.measures if all(one in run.pipeline.measures for run in candidate)]
+        for tally in tallies_for([measure for measure in of_all if measure.metric.is_mean]):
             if not isinstance(tally, Means) or not tally.measures:
                 continue
             parts = [

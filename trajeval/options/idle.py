@@ -26,7 +26,7 @@ def refuse_idle(command: str, shell: bool, given: Given) -> None:
     """Raise an InputError for the first option that cannot have an effect."""
     _check_addressed_inputs(command, given)
     for name, needed in _NEEDS.items():
-        if given.get(name) is not None and given.get(name) is not False and needed not in given:
+        if given.get(name) not in (None, False, ()) and needed not in given:
             raise InputError(f"{flag(name)} needs `{flag(needed)} FILE`.")
     if "breakdown" in given and not given.get("by"):
         raise InputError("--breakdown needs slices. Pass `--by COLUMN`.")

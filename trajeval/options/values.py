@@ -275,6 +275,8 @@ BASELINES = ("popular", "frequent", "last", "markov")
 def _baseline_names(value: object) -> tuple[str, ...]:
     """They keep their letter case, since tables show them."""
     names = {word.lower(): word for word in words_of(value, "a baseline's name")}
+    if list(names) == ["none"]:  # to switch off those of a configuration
+        return ()
     for kind, name in names.items():
         if kind not in BASELINES:
             raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from trajeval.core import names
 from trajeval.render.board import Group, models_of
 from trajeval.render.grid import Grid
 from trajeval.render.paper import BETTER, IMPROVEMENT, WORSE
@@ -32,14 +33,16 @@ def legend_of(groups: Sequence[Group], panels: Sequence[Grid]) -> list[str]:
             marks = "No value differs significantly from that of"
         rival = _for_each(tested, lambda group: group.reference or _BEST_OTHER)
         sentences.append(f"{marks} {rival} ({_for_each(tested, _test)}{_correction(tested)}).")
+        if untested := dict.fromkeys(one.name for one in measures if not one.metric.is_mean):
+            sentences.append(f"There is no test for {in_words(list(untested))}.")
     if with_ours := [group for group in tested if models[-1] in group.seeds]:
         rival = _for_each(with_ours, lambda group: _outdone(group, models[-1]))
         sentences.append(f"{IMPROVEMENT} is the relative gain of {models[-1]} over {rival}.")
     return sentences
 
 
-def in_words(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def in_words(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _for_each(groups: Sequence[Group], words: Callable[[Group], str]) -> str:
@@ -56,11 +59,16 @@ def _outdone(group: Group, ours: str) -> str:
     return group.reference if group.reference and group.reference != ours else _BEST_OTHER
 
 
+def _unit(column: object) -> str:
+    """A reader need not know how each data set spells its column of users."""
+    return "user" if names.is_among(str(column), names.USER) else str(column)
+
+
 def _test(group: Group) -> str:
     protocol = group.protocol
     test = f"paired {protocol.get('test', 't')} test"
     if protocol.get("cluster"):
-        test += f" clustered by {protocol['cluster']}"
+        test += f" clustered by {_unit(protocol['cluster'])}"
     return f"{test}, p < {1 - confidence_of(protocol):.2g}"
 
 
@@ -68,7 +76,7 @@ def _correction(groups: Sequence[Group]) -> str:
     if all(len(group.seeds) == 2 for group in groups):
         return ""
     over_pairs = "" if any(group.reference for group in groups) else " over all pairs of models"
-    return f" after Holm's correction{over_pairs}"
+    return f"; with Holm's correction{over_pairs}"
 
 
 def _protocol(group: Group) -> str:
@@ -81,5 +89,5 @@ def _protocol(group: Group) -> str:
     if protocol.get("exclusion"):
         parts.append("some locations excluded")
     if protocol.get("average_by"):
-        parts.append(f"mean over {protocol['average_by']}")
+        parts.append(f"mean over {_unit(protocol['average_by'])}")
     return ", ".join(parts)

@@ -1,5 +1,6 @@
 """The table for a paper: its cells, the row of improvement, and its panels."""
 
+import math
 from collections.abc import Sequence
 
 from trajeval.judging.reference import best_other
@@ -20,15 +21,23 @@ def panels_of(groups: Sequence[Group], style: Style) -> list[Grid]:
     empty = Grid(["Model"], [[Cell(name)] for name in names], groups=[""], summaries=len(names) - len(models))
     panels = [empty]
     for group in groups:
-        columns = [_column(group, column, models, style) for column in group.columns]
-        fits_a_page = _side_by_side([empty, *columns]).width() <= _PAGE_WIDTH
-        for piece in [columns] if fits_a_page else [[column] for column in columns]:
+        for piece in _pieces([_column(group, column, models, style) for column in group.columns], empty):
             wider = _side_by_side([panels[-1], *piece])
             if wider.width() <= _PAGE_WIDTH or panels[-1] is empty:
                 panels[-1] = wider
             else:
                 panels.append(_side_by_side([empty, *piece]))
     return panels
+
+
+def _pieces(columns: list[Grid], labels: Grid) -> list[list[Grid]]:
+    """A group's columns, in the fewest pieces of about one length that each fit beside the labels."""
+    for count in range(1, len(columns)):
+        length = math.ceil(len(columns) / count)
+        pieces = [columns[start : start + length] for start in range(0, len(columns), length)]
+        if all(_side_by_side([labels, *piece]).width() <= _PAGE_WIDTH for piece in pieces):
+            return pieces
+    return [[column] for column in columns]
 
 
 def _side_by_side(grids: Sequence[Grid]) -> Grid:
@@ -55,7 +64,7 @@ def _column(group: Group, column: Column, models: list[str], style: Style) -> Gr
             Cell(
                 text,
                 style.deviation(measure, entry.deviation),
-                best=len(values) > 1 and text in places[:1],
+                best=len(places) > 1 and text in places[:1],
                 second=has_second and text in places[1:2],
                 mark=_mark(entry, group, column),
             )

@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, NotRequired, TypeAlias, TypedDict
+
+import numpy as np
 
 from trajeval.core.arrays import Array
 from trajeval.core.cells import Cells
@@ -106,6 +108,19 @@ class Run:
     deviations: dict[str, float | None] | None = None  # over seeds
     curve: dict[int, Value] = field(default_factory=dict)  # by K, for reports
     hit_map: HitMap | None = None
+
+    def with_gaps_for(self, measures: list[Measure]) -> "Run":
+        """The same with all these measures, of which those that it lacks have no value."""
+        labels = [measure.label for measure in measures]
+        run = replace(self, measures=measures, metrics={label: self.metrics.get(label) for label in labels})
+        if self.intervals is not None:
+            run.intervals = {label: self.intervals.get(label) for label in labels}
+        if self.sliced:
+            gap = Values(*np.full((3, len(self.sliced.slicing)), np.nan))
+            run.sliced = self.sliced._replace(
+                values={label: self.sliced.values.get(label, gap) for label in labels}
+            )
+        return run
 
     @property
     def title(self) -> str:

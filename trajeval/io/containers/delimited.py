@@ -22,6 +22,7 @@ from trajeval.io.table import UNNAMED, Column, Field, FirstLine, Frame, Request,
 
 _TEXT = Field("text", 0, "text")
 _AFTER_THE_TAG = re.compile(rb"(?m)^((?:\S++ ){5}\S++) [^\r\n]*")  # which trec_eval ignores
+_SEPARATED = re.compile(rb"\w[ \t,;|]+\w")
 _CELL = "cell"  # the one column of a block that has a cell on each line
 
 
@@ -184,6 +185,11 @@ class Delimited(Table):
 
     def _uneven(self, request: Request, block: Block) -> Frame:
         """Numbered columns of lines that may differ in length."""
+        if self.delimiter == NO_DELIMITER and _SEPARATED.search(block):
+            raise InputError(
+                f"{self.name}: its first lines do not show what separates its cells. Delete any title, or "
+                "move a line with several cells to the top."
+            )
         if self.delimiter == SPACES:
             block = self._tidied(block)
         elif b'"' in block and not quotes_pair_up(block, len(block), self.delimiter.encode()):

@@ -134,10 +134,16 @@ def _delimiter_of(line: _Line) -> str:
 
 def _usual_delimiter(lines: list[_Line]) -> str:
     """That of the last line, which is no title. Lines of numbers may differ in length, down to one."""
-    first, last = _delimiter_of(lines[0]), _delimiter_of(lines[-1])
-    if last == NO_DELIMITER and _is_data(lines[0].cells(first)):
-        return first
-    return last
+    last = _delimiter_of(lines[-1])
+    if last != NO_DELIMITER:
+        return last
+    for line in lines:
+        delimiter = _delimiter_of(line)
+        if not _is_data(line.cells(delimiter)):
+            break
+        if delimiter != NO_DELIMITER:
+            return delimiter
+    return NO_DELIMITER
 
 
 def _is_list(cell: str) -> bool:

@@ -17,7 +17,7 @@ from trajeval.options.keywords.accepted import (
 )
 from trajeval.options.keywords.gates import GateKeywords
 from trajeval.options.keywords.measuring import CatalogueKeywords, MetricKeywords, SliceKeywords
-from trajeval.options.keywords.reading import ColumnKeywords, InspectKeywords
+from trajeval.options.keywords.reading import ColumnKeywords, ConfigKeyword, InspectKeywords
 from trajeval.options.keywords.writing import FormatKeywords, OutputKeywords
 from trajeval.options.option import Option, Panel
 from trajeval.options.values import choice, whole_number
@@ -135,7 +135,7 @@ class CompareKeywords(_Scoring, _WholeInputs, _Learning, total=False):
     fail_if_worse: Annotated[bool, Option("Fail on a significant loss.", False, values.SWITCH, Panel.GATES)]
 
 
-class TableKeywords(OutputKeywords, FormatKeywords, total=False):
+class TableKeywords(ConfigKeyword, OutputKeywords, FormatKeywords, total=False):
     """The options of `table`."""
 
     metrics: Annotated[

@@ -23,9 +23,7 @@ from trajeval.options.option import Option, Panel
 from trajeval.options.values import choice, whole_number
 
 
-class ColumnKeywords(TypedDict, total=False):
-    """How to read any table, the truth among them."""
-
+class ConfigKeyword(TypedDict, total=False):
     config: Annotated[
         FilePath | Mapping[str, object] | None,
         Option(
@@ -36,6 +34,11 @@ class ColumnKeywords(TypedDict, total=False):
             is_input=True,
         ),
     ]
+
+
+class ColumnKeywords(ConfigKeyword, total=False):
+    """How to read any table, the truth among them."""
+
     columns: Annotated[
         Mapping[str, Columns] | str | Iterable[str] | None,
         Option(
