@@ -44,9 +44,15 @@ class Piece(NamedTuple):
 class Held(NamedTuple):
     """An input in memory, with its rows by key or, failing that, by position."""
 
-    rows: Rows
-    key: Key | None
-    by_key: Index | None
+    input: Input
+    rows: Rows  # with no numbers if they are all there, since each one's position is then its number
+    key: Key | None = None
+    by_key: Index | None = None
+
+    def at(self, positions: Array) -> Rows:
+        rows = self.rows[positions]
+        rows.numbers.setdefault(self.input, positions)
+        return rows
 
 
 class Pairer:
@@ -69,7 +75,8 @@ class Pairer:
         if Input.META in self.sources and (reading.meta_by_key or self.truth):
             self.meta = self._hold(Input.META, reading.meta_by_key)
         if self.truth and self.meta and not reading.meta_by_key:
-            true_rows = int(self.truth.rows.numbers[Input.TRUTH].max()) + 1
+            numbers = self.truth.rows.numbers.get(Input.TRUTH)
+            true_rows = len(self.truth.rows) if numbers is None else int(numbers.max()) + 1
             self._require_equal(Input.TRUTH, true_rows, Input.META, len(self.meta.rows))
 
     def _decoded(self, input: Input, start: int = 0) -> Iterator[Rows]:
@@ -84,18 +91,26 @@ class Pairer:
         pieces = list(self._decoded(input))
         if not pieces:
             raise InputError(f"{self.sources[input].name}: there are no rows in it.")
+        for piece in pieces:
+            if by_key:
+                self._key_codes(piece, input)
+            piece.numbers = {}
         rows = concat(pieces)
         del pieces  # the index can reuse their memory
         if not by_key:
-            return Held(replace(rows, key=None), None, None)
-        index = Index(self._key_codes(rows, input))
-        if (repeat := index.first_repeat()) is not None:
+            return Held(input, replace(rows, key=None))
+        assert rows.key is not None
+        index = Index(rows.key.codes())
+        repeat = index.first_repeat()
+        if repeat is not None or self.reading.layout.is_stored:  # some rows may have to go
+            rows.numbers[input] = np.arange(len(rows))
+        if repeat is not None:
             rows = self._one_row_per_key(input, rows, repeat)
         if input is Input.TRUTH:
             rows = self._as_stored(rows)
         if len(rows) < len(index):
             index = Index(self._key_codes(rows, input))
-        return Held(replace(rows, key=None), rows.key, index)
+        return Held(input, replace(rows, key=None), rows.key, index)
 
     def _one_row_per_key(self, input: Input, rows: Rows, repeat: int) -> Rows:
         assert rows.key is not None
@@ -170,7 +185,7 @@ class Pairer:
                 state.counts[Count.WITHOUT_TRUTH] += len(lost)
                 state.keys.append(SeenKeys.of(codes[lost], rows.numbers[Input.PREDS][lost]))
                 rows, found = rows[known], found[known]
-            rows.take_over(self.truth.rows[found])
+            rows.take_over(self.truth.at(found))
             state.matched.append(found.astype(np.uint32))
         return self._completed(rows)
 
@@ -181,9 +196,9 @@ class Pairer:
             found = self.meta.by_key.find(rows.key.codes())
             with rows.blame(anchor):
                 refuse(found < 0, f"{self.sources[Input.META].name} has no row with this row's key.")
-            rows.take_over(self.meta.rows[found])
+            rows.take_over(self.meta.at(found))
         elif self.meta:
-            rows.take_over(self.meta.rows[rows.numbers[anchor]])
+            rows.take_over(self.meta.at(rows.numbers[anchor]))
         for shared in self.reading.shared:
             if shared.one in rows.numbers:
                 with rows.blame(shared.one):
@@ -231,7 +246,8 @@ class Pairer:
             met[state.matched.pop()] = True
         if met.all():
             return None
-        return self._completed(replace(self.truth.rows, key=self.truth.key)[np.flatnonzero(~met)])
+        unmet = np.flatnonzero(~met)
+        return self._completed(replace(self.truth.at(unmet), key=self.truth.key[unmet]))
 
     def key_name(self, code: int) -> str | None:
         """Only a held truth still has the text of a key."""
