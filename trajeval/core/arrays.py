@@ -181,6 +181,7 @@ class Ragged:
             offsets = self.offsets[start : stop + 1]
             return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
         if self.width is not None and isinstance(self.values, np.ndarray) and self.values.ndim == 1:
-            return Ragged.of(self.matrix()[rows])
+            # numpy picks single values faster than rows of one.
+            return Ragged.of(self.values[rows][:, None] if self.width == 1 else self.matrix()[rows])
         lengths = self.lengths[rows]
         return Ragged(self.values[spans(self.offsets[:-1][rows], lengths)], offsets_of(lengths))

@@ -12,6 +12,7 @@ UNREADABLE = NULL + 1  # stands for a text cell that held no list
 NOT_AN_ID = NULL + 2  # stands for an entry of a list, such as a fraction, that can be no id
 Name = str | int | float | None  # a label as a user would call it
 
+_ENTERED_AT_ONCE = 1 << 16  # into an index, which then needs little memory beside its table
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -98,9 +99,14 @@ class Index:
         self._bits = (2 * len(codes)).bit_length()
         size = span + 1 if self._dense else 1 << self._bits
         self._table: Array = np.full(size, -1, np.int32 if len(codes) < 2**31 else np.int64)
+        if self._dense:
+            for start in range(0, len(codes), _ENTERED_AT_ONCE):
+                some = codes[start : start + _ENTERED_AT_ONCE]
+                self._table[self._slots(some)] = np.arange(start, start + len(some), dtype=self._table.dtype)
+            return
         waiting, slots = np.arange(len(codes)), self._slots(codes)
         self._table[slots] = waiting
-        while not self._dense and len(waiting):
+        while len(waiting):
             lost = np.flatnonzero(codes[self._table[slots]] != codes[waiting])
             waiting, slots = waiting[lost], (slots[lost] + 1) & (size - 1)
             free = np.flatnonzero(self._table[slots] < 0)
