@@ -51,6 +51,21 @@ def changes(*columns: Array) -> Array:
     return fresh
 
 
+def bisect(ordered: Array, starts: Array, width: int, targets: Array, before: np.ufunc) -> Array:
+    """A binary search for all targets at once, each in the `width` sorted values from its start."""
+    at = starts.copy()
+    while width > 1:
+        half = width // 2
+        at += half * before(ordered.take(at + (half - 1)), targets)
+        width -= half
+    return np.asarray(at - starts + before(ordered[at], targets))
+
+
+def blocks_of(size: int, most: int = 1 << 18) -> Iterator[slice]:
+    """Stretches of a long array, so that working on it needs no temporary array of its size."""
+    return (slice(start, min(start + most, size)) for start in range(0, size, most))
+
+
 def runs(*columns: Array) -> "Ragged":
     """The runs of equal entries, as rows of the first column."""
     return Ragged(columns[0], np.append(np.flatnonzero(changes(*columns)), len(columns[0])))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged
+from trajeval.core.arrays import Array, Ragged, bisect
 from trajeval.core.errors import RowError
 from trajeval.core.scores import LazyMatrix, comparable, half_keys, row_blocks
 
@@ -147,16 +147,6 @@ def count_many(
             above[part], equal[part] = masks.count(keys[row[part]], targets[part], 0, lows[part])
         return above, equal
     ordered = np.sort(np.ascontiguousarray(keys), axis=1).ravel()
-    below = _bisect(ordered, row * width, width, lows, np.less)
-    not_above = _bisect(ordered, row * width, width, targets, np.less_equal)
+    below = bisect(ordered, row * width, width, lows, np.less)
+    not_above = bisect(ordered, row * width, width, targets, np.less_equal)
     return width - not_above, not_above - below
-
-
-def _bisect(ordered: Array, starts: Array, width: int, targets: Array, before: np.ufunc) -> Array:
-    """A binary search for all targets at once, each in its own sorted row."""
-    at = starts.copy()
-    while width > 1:
-        half = width // 2
-        at += half * before(ordered[at + (half - 1)], targets)
-        width -= half
-    return np.asarray(at - starts + before(ordered[at], targets))

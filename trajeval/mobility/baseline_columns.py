@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trajeval.core import names
-from trajeval.core.arrays import Array, Ragged
+from trajeval.core.arrays import Array, Ragged, blocks_of
 from trajeval.core.ids import Labels
 from trajeval.core.pool import Pool
 from trajeval.mobility.baseline_files import RECORD, TRUTH_CHECK
@@ -34,8 +34,8 @@ def chunks_of(
         listing = lister.listing(rows, true_ids.holding(baselines.visits.places.find(true_ids.values)))
         return listing._replace(places=listing.places.holding(place_names[listing.places.values]))
 
-    def chunk(start: int) -> Columns:
-        rows = np.arange(start, min(start + rows_at_once, len(targets)))
+    def chunk(some: slice) -> Columns:
+        rows = np.arange(some.start, some.stop)
         true_ids = targets.true_ids[rows]
         listing = listing_of(rows, true_ids)
         return {
@@ -47,7 +47,7 @@ def chunks_of(
             RECORD: str(record),
         }
 
-    return pool.map(chunk, range(0, len(targets), rows_at_once))
+    return pool.map(chunk, blocks_of(len(targets), rows_at_once))
 
 
 def _narrowed(ids: Labels) -> Labels | Array:

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, concat
+from trajeval.core.arrays import Array, Ragged, blocks_of, concat
 from trajeval.core.counting import UNRANKED
 from trajeval.core.exclusion import count_among, is_excluded, union
 from trajeval.core.truth import Truth
@@ -57,12 +57,9 @@ class CountedPlaces:
         places = self._as_places(excluded)
         return replace(self, excluded=places.filter(places.values >= 0).sorted())
 
-    def _pieces(self, rows_at_once: int) -> list[slice]:
-        return [slice(start, start + rows_at_once) for start in range(0, len(self), rows_at_once)]
-
     def place(self, truth: Truth, depth: int) -> Placed:
         longest = max((tier.most_visited_by_a_row() for tier in self.tiers[:-1]), default=0)
-        pieces = self._pieces(max(1, _PLACES_AT_ONCE // max(longest, 1)))
+        pieces = blocks_of(len(self), max(1, _PLACES_AT_ONCE // max(longest, 1)))
         places = self._as_places(truth.ids)
         above, tied = np.hstack([self[some]._count(places[some]) for some in pieces])
         return Placed(above, tied, self.record.marks(len(self)))
@@ -99,7 +96,7 @@ class CountedPlaces:
     def top(self, k: int) -> Ragged:
         room = self.excluded.longest()
         lister = self.lister(k + (1 << room.bit_length() if room else 0))  # so that few depths are needed
-        return concat([self[some]._top(lister, k) for some in self._pieces(lister.rows_at_once)])
+        return concat([self[some]._top(lister, k) for some in blocks_of(len(self), lister.rows_at_once)])
 
     def _top(self, lister: Lister, k: int) -> Ragged:
         places = lister.listing(self.rows, _nothing(len(self))).places

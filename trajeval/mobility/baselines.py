@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, lazy, offsets_of
+from trajeval.core.arrays import Array, Ragged, blocks_of, lazy, offsets_of
 from trajeval.core.ids import NULL, Index, Labels, is_padding
 from trajeval.core.searching import matches
 from trajeval.mobility.checks import Probe, ends_in_the_rows
@@ -117,8 +117,7 @@ class Baselines:
         of_rows = visits.pair(self.user, visits.places.find(self.current.codes))
         groups = Index(of_rows[distinct(of_rows)[0]])  # only those that some row is in matter
         origin, of_visits = visits.place_of(visits.previous()), np.empty(len(visits), np.int32)
-        for start in range(0, len(visits), _PLACES_AT_ONCE):
-            some = slice(start, start + _PLACES_AT_ONCE)
+        for some in blocks_of(len(visits)):
             pairs = visits.pair(visits.user[some], origin[some])
             of_visits[some] = np.where(pairs >= 0, groups.find(pairs), -1)
         del origin

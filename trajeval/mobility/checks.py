@@ -123,7 +123,7 @@ class Inspector:
         row, user, ids = row[usable], user[usable], rows.truth.values[usable]
         place, moments = visits.places.find(ids), rows.moments[row]
         if self._inspected_visits is not None:
-            [moments] = search(self._inspected_visits, moments)
+            moments = search(self._inspected_visits, moments)
         there = visits.by_pair.before(visits.pair(user, place), moments)
         chance_of_new = self._chance_of_new[user]
         found: dict[str, int] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajeval.core import names
-from trajeval.core.arrays import Array, lazy
+from trajeval.core.arrays import Array, blocks_of, lazy
 from trajeval.core.errors import InputError, refuse
 from trajeval.core.ids import NULL, Index, Labels, sort_order
 from trajeval.core.pool import Pool
@@ -43,7 +43,8 @@ class Visits:
         pairs = group.astype(np.int64)
         pairs *= len(self.places)
         pairs += place
-        pairs[(group < 0) | (place < 0)] = -1
+        pairs[group < 0] = -1
+        pairs[place < 0] = -1
         return pairs
 
     def place_of(self, visits: Array) -> Array:
@@ -66,7 +67,8 @@ class Visits:
     def first_to_place(self) -> Array:
         """The first visit to each place. That to the unknown place -1 never comes."""
         first = np.full(len(self.places) + 1, len(self), np.int32)
-        np.minimum.at(first, self.place, np.arange(len(self), dtype=np.int32))
+        for some in blocks_of(len(self)):
+            np.minimum.at(first, self.place[some], np.arange(some.start, some.stop, dtype=np.int32))
         return first
 
     @lazy
@@ -86,12 +88,8 @@ class Visits:
         return previous
 
 
-def _users_of(columns: Sequence[Column]) -> Numbered:
-    return Numbered.of(Labels(as_joined_codes(columns)))
-
-
-def _places_of(columns: Sequence[Column]) -> Numbered:
-    return Numbered.of(as_joined_labels(columns))
+def _users_of(columns: Sequence[Column]) -> Labels:
+    return Labels(as_joined_codes(columns))
 
 
 def _is_empty(column: Numbered) -> Array:
@@ -105,12 +103,16 @@ class History:
     def __init__(self, profile: Profile, pool: Pool) -> None:
         self.name = profile.name
         user, place = _required_columns(profile)
+        rows = profile.source.rows or 0
         self.time_column = profile.only("time", names.TIME)
-        users, places = Wanted(user, _users_of, Numbering()), Wanted(place, _places_of, Numbering())
+        users, places = (
+            Wanted(user, _users_of, Numbering(rows)),
+            Wanted(place, as_joined_labels, Numbering(rows)),
+        )
         times, counters = None, {}
         if self.time_column:
             reader = time_reader(profile, self.time_column)
-            times = Wanted(self.time_column, lambda columns: reader.read(columns).values, Growing())
+            times = Wanted(self.time_column, lambda columns: reader.read(columns).values, Growing(rows))
         else:
             unnamed = UnnamedTimes(profile).counters
             counters = {name: Wanted(Selection.of(name), as_numbers_if_any) for name in unnamed}

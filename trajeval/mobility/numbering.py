@@ -4,32 +4,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trajeval.core.arrays import Array, concat
+from trajeval.core.arrays import Array, blocks_of, concat
 from trajeval.core.ids import Index, Labels
 from trajeval.mobility.timeline import distinct
 
-_BLOCK = 1 << 18
-_GROWTH = 1.25  # of the labels, after which their index is renewed
+_GROWTH = 1.1  # of the labels, after which their index is renewed
 
 
 class Growing:
-    """An array that grows in place, where joining its chunks at the end would need room for it twice."""
+    """An array that is filled chunk by chunk, where joining them at the end would need room for it twice."""
 
-    def __init__(self) -> None:
-        self._values: Array | None = None
+    def __init__(self, expected: int) -> None:
+        self._expected, self._filled = expected, 0
+        self._room: Array | None = None  # what is not written to takes no memory
 
     def append(self, part: Array) -> None:
-        if self._values is None:
-            self._values = part.copy()
-            return
-        size = len(self._values)
-        self._values = self._values.astype(np.result_type(self._values, part), copy=False)
-        self._values.resize(size + len(part), refcheck=False)
-        self._values[size:] = part
+        filled, needed = self._filled, self._filled + len(part)
+        room = part[:0] if self._room is None else self._room
+        dtype = np.result_type(room, part)
+        if needed > len(room) or dtype != room.dtype:
+            earlier, room = room[:filled], np.empty(max(2 * needed, self._expected), dtype)
+            room[:filled] = earlier
+        room[filled:needed] = part
+        self._room, self._filled = room, needed
 
     def whole(self) -> Array:
-        assert self._values is not None
-        values, self._values = self._values, None
+        assert self._room is not None
+        values, self._room = self._room[: self._filled], None
         return values
 
 
@@ -53,30 +54,30 @@ class Numbered(NamedTuple):
 
 
 class Numbering:
-    """Joins chunks that were each numbered alone.
+    """Numbers labels as their chunks arrive.
 
-    The index of the labels so far is renewed only now and then. A label that it lacks gets a new number each
-    time, and those become one at the end.
+    The index of the labels so far is renewed only now and then. A label that it lacks gets a new number in
+    each chunk, and those become one at the end.
     """
 
-    def __init__(self) -> None:
-        self._numbers, self._names, self._taken = Growing(), list[Labels](), 0
+    def __init__(self, expected: int) -> None:
+        self._numbers, self._names, self._taken = Growing(expected), list[Labels](), 0
         self._known = Index(np.zeros(0, np.int64))
 
-    def append(self, part: Numbered) -> None:
-        numbers = self._known.find(part.names.codes).astype(np.int32)
-        new = np.flatnonzero(numbers < 0)
-        numbers[new] = np.arange(self._taken, self._taken + len(new))
-        self._numbers.append(numbers.take(part.numbers))
-        self._names.append(part.names[new])
-        self._taken += len(new)
+    def append(self, part: Labels) -> None:
+        numbers = self._known.find(part.codes).astype(np.int32)
+        unknown = np.flatnonzero(numbers < 0)
+        new = Numbered.of(part[unknown])
+        numbers[unknown] = new.numbers + self._taken
+        self._numbers.append(numbers)
+        self._names.append(new.names)
+        self._taken += len(new.names)
         if self._taken > _GROWTH * len(self._known):
             self._known = Index(concat([names.codes for names in self._names]))
 
     def whole(self) -> Numbered:
         numbers, shared = self._numbers.whole(), Numbered.of(concat(self._names))
         self._names = []
-        for start in range(0, len(numbers), _BLOCK):
-            block = numbers[start : start + _BLOCK]
-            block[:] = shared.numbers.take(block)
+        for some in blocks_of(len(numbers)):
+            numbers[some] = shared.numbers.take(numbers[some])
         return Numbered(numbers, shared.names)

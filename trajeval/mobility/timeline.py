@@ -4,8 +4,10 @@ from copy import copy
 
 import numpy as np
 
-from trajeval.core.arrays import Array, changes, lazy
+from trajeval.core.arrays import Array, bisect, blocks_of, changes, lazy
 from trajeval.core.ids import Index
+
+_CACHED, _FEW, _AT_ONCE = 1 << 16, 1 << 10, 1 << 14
 
 
 def distinct(codes: Array) -> tuple[Array, Array]:
@@ -15,12 +17,13 @@ def distinct(codes: Array) -> tuple[Array, Array]:
     return np.flatnonzero(chosen), (np.cumsum(chosen, dtype=np.int32) - 1)[stand_in]
 
 
-def search(ordered: Array, *wanted: Array) -> list[Array]:
-    """`np.searchsorted` for arrays that rise together. Look-ups go in order, which spares the cache."""
-    order, found = np.argsort(wanted[-1]), []
-    for values in wanted:
-        found.append(np.empty(len(values), np.int64))
-        found[-1][order] = np.searchsorted(ordered, values[order])
+def search(ordered: Array, wanted: Array) -> Array:
+    """`np.searchsorted`. Outside the cache, searches are faster in step, as they then wait together."""
+    if len(ordered) < _CACHED or len(wanted) < _FEW:
+        return np.asarray(np.searchsorted(ordered, wanted))
+    found = np.zeros(len(wanted), np.int64)
+    for some in blocks_of(len(wanted), _AT_ONCE):
+        found[some] = bisect(ordered, found[some], len(ordered), wanted[some], np.less)
     return found
 
 
@@ -33,15 +36,15 @@ class Timeline:
 
     def __init__(self, kinds: Array, events: Array | None = None, overwrite_kinds: bool = False) -> None:
         """`events` are their numbers in time, by default 0, 1, 2 and so on."""
-        events = np.arange(len(kinds), dtype=np.int32) if events is None else events
-        self._after_all = int(events.max(initial=0)) + 1
+        self._after_all = len(kinds) if events is None else int(events.max(initial=0)) + 1
         self._bits = self._after_all.bit_length()
         self._renumbered: Array | None = None  # the kinds, if they are too large for a stamp
         if kinds.min(initial=0) < 0 or int(kinds.max(initial=0)).bit_length() + self._bits > 62:
             self._renumbered, kinds = np.unique(kinds, return_inverse=True)
         self._stamps = kinds.astype(np.int64, copy=not overwrite_kinds)
-        self._stamps <<= self._bits
-        self._stamps |= events
+        for some in blocks_of(len(kinds)):
+            self._stamps[some] <<= self._bits
+            self._stamps[some] |= np.arange(some.start, some.stop) if events is None else events[some]
         self._stamps.sort()
 
     def __len__(self) -> int:
@@ -87,14 +90,14 @@ class Timeline:
         if self._renumbered is None:
             numbers = np.clip(kinds.astype(np.int64, copy=False), -1, 1 << (62 - self._bits))
         else:
-            [numbers] = search(self._renumbered, kinds)
+            numbers = search(self._renumbered, kinds)
             exists = self._renumbered.take(numbers, mode="clip") == kinds
         first = numbers << self._bits
         return [first, *(first + np.minimum(moment, self._after_all) * exists for moment in moments)]
 
     def positions(self, kinds: Array, *moments: Array | int) -> list[Array]:
         """Where the events of each kind begin, and then where those before each moment end."""
-        return search(self._stamps, *self._stamps_at(kinds, *moments))
+        return [search(self._stamps, stamps) for stamps in self._stamps_at(kinds, *moments)]
 
     def count(self, kinds: Array, moments: Array) -> Array:
         start, now = self.positions(kinds, moments)
@@ -103,7 +106,7 @@ class Timeline:
     def latest(self, kinds: Array, moments: Array | int) -> Array:
         """The position of each kind's last event before its moment, or -1."""
         first, now = self._stamps_at(kinds, moments)
-        [after] = search(self._stamps, now)
+        after = search(self._stamps, now)
         if not len(self):
             return after - 1
         return np.where(self._stamps[after - 1] >= first, after - 1, -1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trajeval.core.arrays import Array, lazy
+from trajeval.core.arrays import Array, blocks_of, lazy
 from trajeval.core.errors import refuse
 from trajeval.io.times import NUMBERS
 
@@ -14,7 +14,6 @@ EPOCHS_FROM = 10**8  # a smaller number is taken as a count of steps; this many 
 _ROUND_SECONDS = (DAY, 3600, 1800, 900, 600, 300, 60, 1)  # what a log's times may have been cut down to
 _OTHER_UNIT_FROM = 100  # times as large, or as small; units of an epoch differ by 1,000
 _FIRST = 1000  # times that are tried before all are, since most tests fail at once
-_BLOCK = 1 << 18
 
 
 def ticks_of(times: Array) -> Array:
@@ -47,8 +46,7 @@ class Clock:
         return None
 
     def _all(self, holds: Callable[[Array], Array]) -> bool:
-        blocks = np.split(self.ticks, range(_FIRST, len(self.ticks), _BLOCK))
-        return all(holds(block).all() for block in blocks)
+        return all(holds(self.ticks[some]).all() for some in (slice(_FIRST), *blocks_of(len(self.ticks))))
 
     def _all_multiples_of(self, step: int) -> bool:
         return self._all(lambda ticks: ticks // step * step == ticks)

@@ -65,7 +65,7 @@ class Timing:
             refuse(np.ones(rows, bool), f"its time and those in {self.history.name} differ in kind.")
         if not self.is_trusted:
             self.clock.require_same_unit(times, self.history.name)
-        return search(self.clock.ticks, self.clock.surely_before(times))[0]
+        return search(self.clock.ticks, self.clock.surely_before(times))
 
 
 def timing_of(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, overload
 
 from trajeval.core.arrays import concat
 from trajeval.core.errors import InputError, RowError, counted
@@ -15,6 +15,9 @@ from trajeval.reading.profile import Selection
 from trajeval.reading.rows import Input
 
 T = TypeVar("T")
+Chunk = TypeVar("Chunk")
+Taken = TypeVar("Taken", contravariant=True)
+Made = TypeVar("Made", covariant=True)
 
 _ROWS_PER_CHUNK, _MANY_CHUNKS = 1 << 17, 16
 
@@ -46,12 +49,12 @@ def note_on_rows_left_out(name: str, rows: int, lacking: str) -> str:
     return f"{name}: {counted(rows, 'row')} with {lacking}, left out."
 
 
-class Gatherer(Protocol[T]):
+class Gatherer(Protocol[Taken, Made]):
     """Makes one column of its chunks."""
 
-    def append(self, part: T) -> None: ...
+    def append(self, part: Taken) -> None: ...
 
-    def whole(self) -> T: ...
+    def whole(self) -> Made: ...
 
 
 class _Joiner(Generic[T]):
@@ -71,10 +74,22 @@ class Wanted(Generic[T]):
 
     value: T
 
+    @overload
+    def __init__(self, selection: Selection, convert: Callable[[list[Column]], T]) -> None: ...
+
+    @overload
     def __init__(
-        self, selection: Selection, convert: Callable[[list[Column]], T], gatherer: Gatherer[T] | None = None
+        self, selection: Selection, convert: Callable[[list[Column]], Chunk], gatherer: Gatherer[Chunk, T]
+    ) -> None: ...
+
+    def __init__(
+        self,
+        selection: Selection,
+        convert: Callable[[list[Column]], object],
+        gatherer: Gatherer[Any, T] | None = None,
     ) -> None:
-        self.columns, self.convert, self.gatherer = selection.columns, convert, gatherer or _Joiner()
+        self.columns, self.convert = selection.columns, convert
+        self.gatherer: Gatherer[Any, T] = gatherer or _Joiner()
 
 
 def read_whole(source: Source, pool: Pool, *wanted: "Wanted[Any] | None") -> None:
