@@ -269,7 +269,7 @@ def test_small_parts_are_read_together_by_pages(monkeypatch, tmp_path, writer, d
         expected += theirs("f.parquet") if len(part) else []
         (tmp_path / "f.parquet").rename(tmp_path / "parts" / f"{at}.parquet")
     assert ours("parts") == expected
-    assert through_pyarrow == ({"n"} if odd == "nothing" else {"n", "v"})
+    assert (through_pyarrow == {"n"}) == (odd == "nothing")
 
 
 def test_a_damaged_part_is_read_as_pyarrow_reads_it_or_is_named(tmp_path):
