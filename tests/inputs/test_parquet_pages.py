@@ -13,7 +13,7 @@ from trajeval.core.arrays import Ragged
 from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
 from trajeval.io.arrow import frame_of, to_arrow
-from trajeval.io.containers import parquet, parquet_footer, parquet_pages, parquet_parts, thrift
+from trajeval.io.containers import parquet, parquet_pages, parquet_parts, thrift
 from trajeval.io.source import Source
 from trajeval.io.table import Request
 
@@ -291,14 +291,3 @@ def test_a_damaged_part_is_read_as_pyarrow_reads_it_or_is_named(tmp_path):
         assert found == original * 2 or found == original + theirs("parts/b.parquet")
     assert len(refusals) > 10
     assert all("b.parquet" in refusal for refusal in refusals)
-
-
-@pytest.mark.parametrize("writer", ["pyarrow", "polars", "duckdb"])
-@pytest.mark.parametrize("columns", [13, 14, 300])  # a short schema's length is stored in another way
-def test_too_many_columns_are_refused(monkeypatch, writer, columns):
-    WRITERS[writer](pa.table({str(at): [at / 2] for at in range(columns)}))
-    monkeypatch.setattr(parquet_footer, "MAX_PARQUET_COLUMNS", columns)
-    assert trajeval.score("f.parquet", [columns - 1], metrics="Recall@1").metrics == {"Recall@1": 1}
-    monkeypatch.setattr(parquet_footer, "MAX_PARQUET_COLUMNS", columns - 1)
-    with pytest.raises(trajeval.InputError, match=rf"f\.parquet: it has {columns} columns.*one list column"):
-        trajeval.score("f.parquet", [columns - 1])

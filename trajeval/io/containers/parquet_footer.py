@@ -6,14 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trajeval.core.errors import InputError
-from trajeval.io.containers import thrift
 from trajeval.io.containers.parquet_format import FOOTER_LENGTH_BYTES, MAGIC
-from trajeval.io.limits import MAX_FOOTER_BYTES, MAX_PARQUET_COLUMNS
+from trajeval.io.limits import MAX_FOOTER_BYTES
 
 _TAIL_BYTES = FOOTER_LENGTH_BYTES + len(MAGIC)
 _MOST_THRIFT_ITEMS = 1 << 24
-_VERSION_FIELD, _SCHEMA_FIELD = b"\x15", b"\x19"  # a footer starts with these, and a byte between them
-_START_BYTES = 16
 
 
 def check_footer(stream: pa.NativeFile, name: str) -> None:
@@ -31,24 +28,6 @@ def check_footer(stream: pa.NativeFile, name: str) -> None:
             f"{name}: its metadata claims {claimed:,} bytes; the file has {size:,} and the limit is "
             f"{MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
         )
-    if claimed <= MAX_PARQUET_COLUMNS:  # it has no room for too many
-        return
-    columns = _count_columns(stream.read_at(_START_BYTES, size - _TAIL_BYTES - claimed))
-    if columns > MAX_PARQUET_COLUMNS:
-        raise InputError(
-            f"{name}: it has {columns:,} columns, and the limit is {MAX_PARQUET_COLUMNS:,}. Save the scores "
-            "in one list column, or as NPY."
-        )
-
-
-def _count_columns(start: bytes) -> int:
-    """The entries below the root of the schema, nested ones too. 0 if the footer starts in another way."""
-    if (start[0:1], start[2:3]) != (_VERSION_FIELD, _SCHEMA_FIELD):
-        return 0
-    try:
-        return thrift.read_list_length(start, 3) - 1
-    except ValueError:  # pyarrow will say what is damaged
-        return 0
 
 
 def open_reader(

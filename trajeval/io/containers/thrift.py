@@ -3,7 +3,6 @@
 from typing import Any
 
 _TRUE, _FALSE, _I16, _I32, _I64, _BINARY, _LIST, _STRUCT = 1, 2, 4, 5, 6, 8, 9, 12
-_LONG_LIST = 15
 _READABLE = (_TRUE, _FALSE, _I16, _I32, _I64, _BINARY, _STRUCT)
 
 
@@ -20,12 +19,6 @@ def read_varint(data: bytes, at: int) -> tuple[int, int]:
         if data[at - 1] < 0x80:
             return value, at
     raise ValueError("an integer does not end")
-
-
-def read_list_length(data: bytes, at: int) -> int:
-    """The length of the list that starts at `at`. A short one shares a byte with the type of its items."""
-    short = data[at] >> 4
-    return short if short < _LONG_LIST else read_varint(data, at + 1)[0]
 
 
 def read_struct(data: bytes, at: int = 0) -> tuple[dict[int, Any], int]:
