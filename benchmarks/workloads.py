@@ -30,7 +30,7 @@ class Workload:
     against: str | None = None  # The rival. By default, the yardstick or else the fastest peer that agrees.
     memory_mb: float | None = 250
     memory_within: float | None = None  # The same as `within`, for peak memory.
-    repeat_factor: int = 1
+    repeat_factor: int = 1  # With 0, each command runs once.
     tolerance: float = 1e-6  # Some libraries sum in float32.
 
 
@@ -123,7 +123,8 @@ def level(name, ours, query):
 def bounded(name, arguments, full, tenth, verb="score"):
     """A run whose work is far larger than its input. `arguments` has {data} for the data set."""
     ours, rival = (f"trajeval {verb} {arguments.format(data=data)}" for data in (full, tenth))
-    return versus(name, Command("trajeval", ours), Command("a tenth of the rows", rival, yardstick=True), 10)
+    tenth = Command("a tenth of the rows", rival, yardstick=True)
+    return versus(name, Command("trajeval", ours), tenth, 10, repeat_factor=0)
 
 
 def npy(dataset, scores="scores.npy", truth="labels.npy"):

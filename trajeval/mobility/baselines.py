@@ -18,7 +18,7 @@ from trajeval.rankers.baseline import longest_list
 
 NEED_THE_CURRENT_PLACE = ("last", "markov")
 
-_PLACES_AT_ONCE = 1 << 19
+_PLACES_AT_ONCE = 1 << 18
 
 
 class Baselines:
