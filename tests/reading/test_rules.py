@@ -208,6 +208,10 @@ PAIRING = {
     "a shared column is in two orders": Case(
         "--key trip # paired by trip", {"trip": ["a", "b"]} | RANKED, {"trip": ["b", "a"], "label": [8, 7]}
     ),
+    "a flag makes row numbers the key": Case(RIGHT, RANKED, {"user": [1, 0], "label": [8, 7]}, "--key row"),
+    "vectors may be in the order of the users' numbers": Case(
+        "--key row", MATRIX, {"user": [1, 0], "label": COLUMNS[::-1]}, "--items items.npy"
+    ),
     "they share no key": Case("is repeated", {"id": ["a", "a"]} | RANKED, LABELLED),
 }
 

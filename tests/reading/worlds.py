@@ -200,7 +200,7 @@ class World:
         if layout == "long":
             rows = [[{"item_id": id} for id in grades] for grades in self.grades]
             flags = ["--columns", "truth.location=item_id", "truth.grade=none"]
-            return Side(rows, "^one label in item_id$", flags, is_long=True)
+            return Side(rows, "^(one label|true ids) in item_id$", flags, is_long=True)
         name = random.choice(["relevance", "rating", "stars", "label"])
         rows = [[{"item_id": id, name: grade} for id, grade in grades.items()] for grades in self.grades]
         flags = ["--columns", "truth.location=item_id", f"truth.grade={name}"]

@@ -83,6 +83,8 @@ def exclusion_of(
             sets = (read_sets(given.source, given.how, given.ownership, reading, pool),)
         if given.ownership.owner is Owner.POSITION:
             _require_same_rows(sets[0], draft.holder.source)
+        elif given.ownership.goes_by_row_numbers and draft.pairing.numbered:
+            _require_same_users(sets[0], draft.profiles[draft.pairing.numbered].source)
     seen = history.seen if history and options.exclude_seen else None
     return Exclusion(sets, seen, tuple(np.unique(for_all).tolist()))
 
@@ -94,6 +96,15 @@ def leaving_out(job: Job, source: Source, how: ExcludeReading) -> Job:
     _require_same_rows(sets, job.sources[pipeline.reading.truth_input])
     exclusion = replace(ranker.exclusion, sets=(*ranker.exclusion.sets, sets))
     return job._replace(pipeline=replace(pipeline, ranker=replace(ranker, exclusion=exclusion)))
+
+
+def _require_same_users(sets: ExcludedSets, numbered: Source) -> None:
+    rows = numbered.count_rows() if numbered.rereadable else None
+    if rows not in (None, len(sets)):
+        raise InputError(
+            f"{sets.name} has {len(sets):,} rows, but {numbered.name} has {rows:,}. Save the same rows in "
+            "both, or pass `--exclude-by user` if its row 7 is that of the user 7."
+        )
 
 
 def _require_same_rows(sets: ExcludedSets, holder: Source) -> None:

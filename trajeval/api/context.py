@@ -53,12 +53,18 @@ def sources_of(**inputs: Data | None) -> dict[Input, Source]:
     return {Input(name): Source.of(data, name) for name, data in inputs.items() if data is not None}
 
 
+def _uses_key_flag(draft: Draft) -> bool:
+    """Whether `--key row` numbers some rows or names a column. A per-row file may have been made with it."""
+    return bool(draft.pairing.numbered or draft.stored or draft.holder.source.named(draft.options.key))
+
+
 class Context:
     """`gated` are further measures, which gates need."""
 
     def __init__(self, options: Options, gated: Sequence[Measure] = ()) -> None:
         self.options = options
         self._used_flags: set[Assignment] = set()  # of --columns, by inputs whose profiles are gone
+        self._history: History | None = None
         self.measures = list(dict.fromkeys([*options.measures, *gated]))
         self.scores_trajectories = asks_for_trajectories(self.measures, options)
         require_inputs(self.measures, options)
@@ -94,16 +100,21 @@ class Context:
         with Pool(self.options.workers) as pool:
             return read_places(self._profiles[Input.LOCATIONS], pool)
 
-    @lazy
-    def history(self) -> History:
-        with Pool(self.options.workers) as pool:
-            return History(self._profiles[Input.HISTORY], pool)
+    def _history_beside(self, draft: Draft) -> History:
+        """It is read once, beside the first run."""
+        if self._history is None:
+            with Pool(self.options.workers) as pool:
+                self._history = History(self._profiles[Input.HISTORY], draft, pool)
+        return self._history
 
     def timing(
         self, draft: Draft, user: Located | None, time: Located | None, order_matters: bool = False
     ) -> Timing:
         """The history, as rows with these columns see it."""
-        return timing_of(self.history, self._profiles[Input.HISTORY], draft, user, time, order_matters)
+        history = self._history_beside(draft)
+        if order_matters:
+            history.require_order()
+        return timing_of(history, self._profiles[Input.HISTORY], draft, user, time, order_matters)
 
     @lazy
     def _exclude(self) -> Source | None:
@@ -151,6 +162,11 @@ class Context:
         if self.options.columns:
             profiles = [profile for draft in drafts for profile in draft.profiles.values()]
             require_assigned(self.options, [*profiles, *self._profiles.values()], self._used_flags)
+        if self.options.first_row_key is not None and not any(map(_uses_key_flag, drafts)):
+            raise InputError(
+                f"`--key {self.options.key[0]}` is for an input with no key or user, and there is none. "
+                "Leave it out."
+            )
         if self.options.lower_is_better and not any(draft.layout.has_scores for draft in drafts):
             raise InputError(f"--lower-is-better needs scores, not {drafts[0].layout.describe()}.")
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from trajeval.api.context import Context, sources_of
 from trajeval.core import names
 from trajeval.core.errors import InputError, counted, printable
-from trajeval.core.ids import Index
 from trajeval.io.source import Source
 from trajeval.options import Data, Options
 from trajeval.reading.carried import Finder
@@ -35,15 +34,18 @@ Line = tuple[str, ...]
 
 def inspect(data: Data, truth: Data | None, options: Options) -> Page:
     """With a truth, the pairing is shown too. A file alone is tried as predictions, and as a truth."""
-    sources, vocab = sources_of(preds=data, truth=truth), Context(options).vocab
+    sources, context = sources_of(preds=data, truth=truth), Context(options)
+    vocab, items = context.vocab, context.items
+    if items:  # as `start` would, but before their columns are listed
+        sources = {input: source.spooled() for input, source in sources.items()}
     source = sources[Input.PREDS]
     lines: list[Line] = []
     footnotes: list[str] = []
     try:
         if truth is None:
-            lines = _read_alone(source, options, vocab)
+            lines = _read_alone(source, context)
         else:
-            lines = _decisions(decide(start(sources, options, vocab)))
+            lines = _decisions(decide(start(sources, options, vocab, items)))
     except InputError as error:
         footnotes = [printable(line) for line in options.worded(str(error)).split("\n")]
     grids = [_grid(["Column", "Type"], _columns(source))]
@@ -74,9 +76,10 @@ def _as_trajectories(sources: Sources, options: Options) -> list[Line]:
     return [*freeze_trajectories(draft, keeps_rows=False).decisions]
 
 
-def _read_alone(source: Source, options: Options, vocab: Index | None) -> list[Line]:
+def _read_alone(source: Source, context: Context) -> list[Line]:
     """A file as predictions with their truth, else as predictions, else as a truth."""
-    as_predictions = start({Input.PREDS: source}, options, vocab)
+    options, vocab = context.options, context.vocab
+    as_predictions = start({Input.PREDS: source}, options, vocab, context.items)
     try:
         predictions = decide_on_predictions_alone(as_predictions)
     except AmbiguousInput as question:
@@ -101,8 +104,10 @@ def _read_alone(source: Source, options: Options, vocab: Index | None) -> list[L
 def _as_truth(draft: Draft) -> list[Line]:
     """With nothing to pair it with, only its key can be told."""
     lines = [line for line in _decisions(draft) if line[0] != Topic.PAIRING]
-    if key := draft.pairing.keys.get(Input.TRUTH):
-        lines.append((Topic.PAIRING, f"keyed by {' and '.join(key)}", "it has a key", "--key"))
+    if draft.pairing.keys.get(Input.TRUTH):
+        lines.append(
+            (Topic.PAIRING, f"keyed by {draft.pairing.key_of(Input.TRUTH)}", "it has a key", "--key")
+        )
     return lines
 
 

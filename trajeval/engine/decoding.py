@@ -13,7 +13,6 @@ from trajeval.core.ids import NULL, Labels, is_padding
 from trajeval.core.truth import Truth
 from trajeval.io.id_lists import Spelling, cell_lists, predicted_ids
 from trajeval.io.table import Column, Frame, Request
-from trajeval.io.value_types import IdStyle
 from trajeval.io.values import (
     as_joined_codes,
     as_joined_labels,
@@ -71,8 +70,8 @@ def _tasks(reading: Reading, input: Input) -> Iterator[_Task]:
         yield _Task(reading.truth.columns, reading.truth.read)
         for copy in reading.copies:
             yield _Task(tuple(copy), partial(_require_same, copy))
-    if key := reading.pairing.keys.get(input):
-        yield _Task(key, partial(_read_key, key, reading.verbatim_keys))
+    if (key := reading.pairing.keys.get(input)) is not None:
+        yield _Task(key, partial(_read_key, key, reading))
     for name, located in carried.columns.items():
         if located.input is input:
             yield _Task(located.selection.columns, partial(_read_carried, name, located))
@@ -97,9 +96,9 @@ def _require_same(copy: Copy, frame: Frame, rows: Rows) -> None:
     )
 
 
-def _read_key(columns: Sequence[str], verbatim: bool, frame: Frame, rows: Rows) -> None:
-    style = IdStyle.VERBATIM if verbatim else IdStyle.NAMES
-    rows.key = Key([as_labels(cells, style) for cells in _cells(frame, columns)])
+def _read_key(columns: Sequence[str], reading: Reading, frame: Frame, rows: Rows) -> None:
+    parts = _cells(frame, columns) or [reading.pairing.first_row + frame.start + np.arange(len(frame))]
+    rows.key = Key([as_labels(cells, reading.key_style) for cells in parts])
 
 
 def _read_user(user: Located, frame: Frame, rows: Rows) -> None:

@@ -17,7 +17,6 @@ from trajeval.engine.census import Census
 from trajeval.io.files import one_version
 from trajeval.io.source import Source
 from trajeval.io.table import Frame, Request
-from trajeval.io.value_types import IdStyle
 from trajeval.io.values import as_joined_codes, as_labels, codes_of
 from trajeval.reading.exclude import ExcludeReading
 from trajeval.reading.exclude_owners import Owner, Ownership
@@ -137,6 +136,8 @@ def read_sets(
     if owners is not None and ownership.in_order_of:
         _require_in_order(source, owners)
         owners = None
+    if ownership.goes_by_row_numbers:
+        owners = as_labels(reading.pairing.first_row + np.arange(len(ids)), reading.key_style).codes
     index = None if owners is None else Index(owners)
     if owners is not None and index is not None and index.first_repeat() is not None:
         order = sort_order(index.find(owners))
@@ -175,8 +176,7 @@ def _owner_codes(frame: Frame, columns: tuple[str, ...], owner: Owner, reading: 
     if owner is not Owner.KEY:
         codes = as_joined_codes(cells)
     else:
-        style = IdStyle.VERBATIM if reading.verbatim_keys else IdStyle.NAMES
-        codes = combine([as_labels(column, style).codes for column in cells])
+        codes = combine([as_labels(column, reading.key_style).codes for column in cells])
     refuse(codes == NULL, f"its {columns[0]!r} is empty. Fill it in, or drop the row.")
     return codes
 

@@ -1,6 +1,5 @@
 """Past visits, and which of them came before a row."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +9,12 @@ from trajeval.core.arrays import Array, lazy
 from trajeval.core.errors import InputError, refuse
 from trajeval.core.ids import NULL, Index, Labels, sort_order
 from trajeval.core.pool import Pool
-from trajeval.io.table import Column
-from trajeval.io.values import as_joined_codes, as_joined_labels
-from trajeval.mobility.numbering import Growing, Numbered, Numbering
+from trajeval.mobility.history_columns import users_and_places
+from trajeval.mobility.numbering import Growing, Numbered
 from trajeval.mobility.time_columns import UnnamedTimes, as_numbers_if_any
 from trajeval.mobility.timeline import Standing, Timeline
 from trajeval.mobility.times import Clock
+from trajeval.reading.draft import Draft
 from trajeval.reading.profile import Profile, Selection
 from trajeval.reading.times import time_reader
 from trajeval.reading.whole import Wanted, blaming, note_on_rows_left_out, read_whole
@@ -86,14 +85,6 @@ class Visits:
         return previous
 
 
-def _users_of(columns: Sequence[Column]) -> Numbered:
-    return Numbered.of(Labels(as_joined_codes(columns)))
-
-
-def _places_of(columns: Sequence[Column]) -> Numbered:
-    return Numbered.of(as_joined_labels(columns))
-
-
 def _is_empty(column: Numbered) -> Array:
     is_null = column.names.codes == NULL
     return np.asarray(is_null[column.numbers] if is_null.any() else np.zeros(len(column.numbers), bool))
@@ -102,11 +93,13 @@ def _is_empty(column: Numbered) -> Array:
 class History:
     """The input `--history`, read whole."""
 
-    def __init__(self, profile: Profile, pool: Pool) -> None:
+    def __init__(self, profile: Profile, draft: Draft, pool: Pool) -> None:
+        """`draft` says which users and locations the rows and columns of a sparse matrix are."""
         self.name = profile.name
-        user, place = _required_columns(profile)
+        self._is_matrix = profile.source.first.sparse_width is not None
+        self._knows_users = not self._is_matrix or draft.pairing.numbered is not None
         self.time_column = profile.only("time", names.TIME)
-        users, places = Wanted(user, _users_of, Numbering()), Wanted(place, _places_of, Numbering())
+        users, places, lengths = users_and_places(profile, draft)
         times, counters = None, {}
         if self.time_column:
             reader = time_reader(profile, self.time_column)
@@ -114,10 +107,12 @@ class History:
         else:
             unnamed = UnnamedTimes(profile).counters
             counters = {name: Wanted(Selection.of(name), as_numbers_if_any) for name in unnamed}
-        read_whole(profile.source, pool, users, places, times, *counters.values())
+        read_whole(profile.source, pool, users, places, lengths, times, *counters.values())
+        if self._is_matrix:
+            users.value = Numbered.of(Labels(draft.pairing.first_row + np.arange(len(users.value.numbers))))
 
-        has_place = ~_is_empty(places.value)
-        with blaming(profile.source, columns=user.columns):
+        has_place = lengths.value > 0 if lengths else ~_is_empty(places.value)
+        with blaming(profile.source, columns=users.columns):
             refuse(has_place & _is_empty(users.value), "the user is empty. Fill it in, or drop such visits.")
         if times and self.time_column:
             with blaming(profile.source, columns=self.time_column.columns):
@@ -125,12 +120,19 @@ class History:
                 refuse(has_place & is_empty, "the time is empty. Fill it in, or drop such visits.")
         self.notes: list[str] = []
         if not has_place.any():
-            raise InputError(f"{self.name}: the location, '{place}', is empty in every row.")
-        if not has_place.all():  # such as the stays that no cluster took
+            raise InputError(
+                f"{self.name}: the location, '{'+'.join(places.columns)}', is empty in every row."
+            )
+        rows: Array | None = None  # the row of each visit, unless each row is one
+        if lengths:
+            rows = np.repeat(np.arange(len(has_place), dtype=np.int32), lengths.value)
+        elif not has_place.all():  # such as the stays that no cluster took
             self.notes.append(note_on_rows_left_out(self.name, int((~has_place).sum()), "no location"))
-            users.value, places.value = users.value.only(has_place), places.value.only(has_place)
+            rows, places.value = has_place, places.value.only(has_place)
+        if rows is not None:
+            users.value = users.value.only(rows)
             for column in filter(None, [times, *counters.values()]):
-                column.value = column.value[has_place]
+                column.value = column.value[rows]
 
         self.place_names = places.value.names
         self.clock = Clock(times.value, str(reader.kind)) if times else None
@@ -153,15 +155,19 @@ class History:
             if (last := _last_if_in_order(counter.value, self.visits.by_user)) is not None
         }
 
+    def require_users(self) -> None:
+        if not self._knows_users:
+            raise InputError(
+                f"{self.name}: a sparse matrix does not name its users, so it only says what is popular. "
+                "Save the visits with the columns user_id and location_id."
+            )
 
-def _required_columns(profile: Profile) -> tuple[Selection, Selection]:
-    user, place = profile.only("user", names.USER), profile.only("location", names.LOCATION)
-    if user is None or place is None:
-        raise InputError(
-            f"{profile.name}: a history needs the columns user_id and location_id, but "
-            f"{profile.source.listing()}. Name them, as in `--columns history.user=1 history.location=2`."
-        )
-    return user, place
+    def require_order(self) -> None:
+        if self._is_matrix:
+            raise InputError(
+                f"{self.name}: a sparse matrix does not say in which order the visits came. Save them in "
+                "that order, with the columns user_id and location_id."
+            )
 
 
 def _time_order(clock: Clock) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 from trajeval.core.errors import InputError, RowError
 from trajeval.core.similarity import Similarity
 from trajeval.metrics import parse_measures
-from trajeval.options.columns import INPUTS, Assignment
+from trajeval.options.columns import INPUTS, ROW_KEYS, Assignment
 from trajeval.options.config import configured
 from trajeval.options.data import Data
 from trajeval.options.idle import absent_inputs, refuse_idle, refuse_idle_in_baseline
@@ -150,6 +150,11 @@ class Options:
             self.pred_column = ()
         if "truth_column" in self._from_file and "truth" in inputs:
             self.truth_column = ()
+
+    @property
+    def first_row_key(self) -> int | None:
+        """The key of the first row, if `key` asks for row numbers."""
+        return ROW_KEYS.get("+".join(self.key).lower())
 
     def for_bare_arrays(self, inputs: set[str]) -> "Options":
         """A copy for a batch in which these inputs have no columns to name."""

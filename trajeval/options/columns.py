@@ -9,6 +9,7 @@ from trajeval.options.suggesting import did_you_mean
 from trajeval.options.values import items_of, plain, text_of, unexpected, words_of
 
 INPUTS = ("preds", "truth", "meta", "history", "locations", "vocab", "items", "bias", "exclude")
+ROW_KEYS = {"row": 0, "row-from-1": 1}  # the values of --key that mean row numbers, and the first of those
 ROLES = (
     "key",
     "user",

@@ -79,18 +79,32 @@ class PredictionColumns:
 
 @dataclass(frozen=True)
 class Pairing:
-    """The key columns of each input that has any. Rows pair by key if predictions and truth both do."""
+    """The key columns of each input that has any. Rows pair by key if predictions and truth both do.
+
+    An input that is listed with no columns is keyed by its row numbers, which count from `first_row`.
+    """
 
     keys: Mapping[Input, tuple[str, ...]]
+    first_row: int = 0
+
+    @property
+    def numbered(self) -> Input | None:
+        return next((input for input, columns in self.keys.items() if not columns), None)
+
+    def key_of(self, input: Input) -> str:
+        """For people."""
+        return " and ".join(self.keys[input]) or f"row number from {self.first_row}"
 
     @property
     def by_key(self) -> bool:
         return Input.PREDS in self.keys and Input.TRUTH in self.keys
 
     def describe(self) -> str:
-        if self.by_key:
-            return f"paired by {' and '.join(self.keys[Input.PREDS])}"
-        return "paired by position"
+        if not self.by_key:
+            return "paired by position"
+        if self.numbered:
+            return f"paired by {self.key_of(Input.PREDS)} = {self.key_of(Input.TRUTH)}"
+        return f"paired by {self.key_of(Input.PREDS)}"
 
 
 class Copy(NamedTuple):

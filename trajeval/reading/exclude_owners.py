@@ -35,6 +35,11 @@ class Ownership(NamedTuple):
     def needs_user(self) -> bool:
         return self.owner is Owner.USER or self.agrees_with_users
 
+    @property
+    def goes_by_row_numbers(self) -> bool:
+        """Whether the sets are numbered as the rows of the input that has no key."""
+        return self.owner is Owner.KEY and self.columns is None
+
 
 def ownership_of(reading: ExcludeReading, name: str, draft: Draft, in_batches: bool) -> Ownership:
     """`in_batches` says that the rows come a few at a time, so that their positions mean nothing."""
@@ -59,6 +64,11 @@ def ownership_of(reading: ExcludeReading, name: str, draft: Draft, in_batches: b
         _refuse_unnamed_user(reading, name, rows_have_user)
 
     named_by = user or key or reading.index
+    if draft.pairing.numbered and by != "row":
+        if not draft.pairing.by_key and (user or key):  # row numbers are all that the rows have
+            return Ownership(Owner.KEY, named_by)
+        if named_by is None and by is None:
+            return Ownership(Owner.KEY)
     if rows_have_user and (by == "user" or (in_batches and by is None)):
         return Ownership(Owner.USER, named_by)
     if in_batches or _comes_in_lines(draft):

@@ -11,8 +11,9 @@ from trajeval.core import names
 from trajeval.core.arrays import Array, lazy
 from trajeval.core.errors import InputError, RowError, listed, quoted_flags, shown
 from trajeval.core.ids import Index, combine
+from trajeval.core.pool import INLINE
 from trajeval.io.source import Source
-from trajeval.io.table import Column, Frame
+from trajeval.io.table import Column, Frame, Request
 from trajeval.io.values import as_labels
 from trajeval.options import Assignment, Options
 from trajeval.reading.asked_columns import with_asked_columns
@@ -84,6 +85,7 @@ class Profile:
         )
         self.name = source.name
         self._columns: dict[str, ColumnProfile] = {}
+        self._all_codes: dict[tuple[str, ...], Array | None] = {}
 
     def with_header(self, present: bool) -> "Profile":
         return Profile(self._as_opened.with_header(present), self.input, self.options, self.holds_truth)
@@ -138,11 +140,17 @@ class Profile:
 
     def codes(self, *columns: str) -> Array | None:
         """One code for each of the first rows, or None if these columns cannot name a row."""
-        frame = self.head(*columns)
-        try:
-            return combine([as_labels(frame.columns[name]).codes for name in columns])
-        except RowError:
-            return None
+        return _codes_in([self.head(*columns)], columns)
+
+    def all_codes(self, *columns: str) -> Array | None:
+        """The same for every row. It would use up a pipe."""
+        if columns not in self._all_codes:
+            self._all_codes[columns] = _codes_in(self.source.frames(Request(columns), INLINE), columns)
+        return self._all_codes[columns]
+
+    @lazy
+    def rows(self) -> int | None:
+        return self.source.count_rows()
 
     def repeats(self, *columns: str) -> bool:
         """Whether the first rows show that these columns are no key."""
@@ -234,6 +242,15 @@ class Profile:
         return InputError(
             f"{self.name}: no column {shown(column)} is there to be {what}; {self.source.listing()}."
         )
+
+
+def _codes_in(frames: Iterable[Frame], columns: tuple[str, ...]) -> Array | None:
+    try:
+        return np.concatenate(
+            [combine([as_labels(frame.columns[name]).codes for name in columns]) for frame in frames]
+        )
+    except RowError:
+        return None
 
 
 def require_assigned(

@@ -9,6 +9,7 @@ from trajeval.core.errors import InputError
 from trajeval.core.ids import Index
 from trajeval.io.source import Source
 from trajeval.io.table import DEPTH_KEY, View
+from trajeval.io.value_types import IdStyle
 from trajeval.options import Options
 from trajeval.rankers.embeddings import ItemVectors
 from trajeval.reading import per_row
@@ -18,7 +19,7 @@ from trajeval.reading.layouts import Layout
 from trajeval.reading.profile import Profile
 from trajeval.reading.resolve import describe, resolve
 from trajeval.reading.rows import Input
-from trajeval.reading.rules import table
+from trajeval.reading.rules import row_numbers, table
 from trajeval.reading.rules.embeddings import require_one_numbering
 from trajeval.reading.rules.pairing import Shared, shared_columns
 from trajeval.reading.truths import TruthLayout
@@ -67,6 +68,10 @@ class Reading:
         return Input.TRUTH if Input.TRUTH in self.views else Input.PREDS
 
     @property
+    def key_style(self) -> IdStyle:
+        return IdStyle.VERBATIM if self.verbatim_keys else IdStyle.NAMES
+
+    @property
     def stored_protocol(self) -> per_row.Protocol:
         return self.layout.protocol if isinstance(self.layout, per_row.Stored) else {}
 
@@ -97,6 +102,12 @@ class Reading:
             | self.stored_protocol
         )
 
+    def advice_on_row_numbers(self, sources: Sources) -> str:
+        """A clause for the error about inputs that pair by position and are not equally long."""
+        if self.layout.is_stored or not all(source.rereadable for source in sources.values()):
+            return ""
+        return row_numbers.advice(replace(start(sources, self.options, self.vocab), truth=self.truth))
+
     def opened(self, sources: Sources) -> dict[Input, Source]:
         """The inputs that it uses, with the columns that it speaks of."""
         return {input: sources[input].viewed(view) for input, view in self.views.items()}
@@ -104,6 +115,8 @@ class Reading:
 
 def start(sources: Sources, options: Options, vocab: Index | None, items: ItemVectors | None = None) -> Draft:
     """The draft in which nothing is decided."""
+    if items:  # how vectors pair depends on all their rows, so a pipe is read twice
+        sources = {input: source.spooled() for input, source in sources.items()}
     stored = per_row.stored_layout(sources[Input.PREDS], options) if Input.PREDS in sources else None
     if stored:
         options = per_row.as_ranked(options, stored, sources[Input.PREDS].name)
@@ -142,7 +155,7 @@ def decisions_of(draft: Draft) -> tuple[Decision, ...]:
         if rules and (topic is not Topic.PAIRING or draft.has_truth_file or draft.pairing.keys):
             answer = describe(draft, topic)
             if topic is Topic.PAIRING and not draft.has_truth_file:
-                answer = f"keyed by {' and '.join(draft.pairing.keys.get(Input.PREDS, ()))}"
+                answer = f"keyed by {draft.pairing.key_of(Input.PREDS)}"
             decisions.append(Decision(topic, answer, "; ".join(rules), _CHANGED_WITH.get(topic, "--header")))
     return tuple(decisions)
 
@@ -163,7 +176,8 @@ def freeze(draft: Draft, keeps_rows: bool = False, needs_user: bool = False) -> 
         if not meta_by_key:
             shared += shared_columns(draft, draft.holder, meta)
         if meta_key:
-            draft = replace(draft, pairing=Pairing({**draft.pairing.keys, Input.META: meta_key}))
+            keys = {**draft.pairing.keys, Input.META: meta_key}
+            draft = replace(draft, pairing=replace(draft.pairing, keys=keys))
     depth = draft.preds.source.first.metadata.get(DEPTH_KEY, b"")
     return Reading(
         draft.options,
@@ -188,7 +202,7 @@ def _key_of_meta(draft: Draft) -> tuple[str, ...]:
     if meta is None:
         return ()
     for key in draft.pairing.keys.values() if meta.given("key") is None else ():
-        if all(len(meta.source.named([name])) == 1 for name in key):
+        if key and all(len(meta.source.named([name])) == 1 for name in key):
             return tuple(meta.source.named(key))
     own = meta.only("key", names.KEY)
     return own.columns if own else ()

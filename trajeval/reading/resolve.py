@@ -170,9 +170,8 @@ def _wording(draft: Draft, topic: Topic) -> str:
         return f"What are the predictions in {draft.preds.name}?"
     if topic is Topic.TRUTH:
         return f"What is the truth in {draft.holder.name}?"
-    return (
-        f"{draft.preds.name} and {draft.holder.name} do not have the same rows in one order. What pairs them?"
-    )
+    both = f"{draft.preds.name} and {draft.holder.name}"
+    return f"{both} may not have the same rows in one order. What pairs them?"
 
 
 def refusal(questions: list[Question], ruled_out: Sequence[str] = ()) -> AmbiguousInput:

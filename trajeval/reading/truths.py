@@ -107,11 +107,14 @@ class Sets(TruthLayout):
         return _as_grades(grades.values)
 
 
+@dataclass(frozen=True)
 class OneLabel(Sets):
-    one_label = True
+    gathered_by_key: bool = False  # so that a key has as many labels as lines
+
+    one_label: ClassVar[bool] = True
 
     def describe(self) -> str:
-        return located("one label", self.ids)
+        return located("true ids" if self.gathered_by_key else "one label", self.ids)
 
     def read(self, frame: Frame, rows: Rows) -> None:
         labels = frame.columns[self.ids.first]

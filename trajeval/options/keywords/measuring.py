@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Annotated, TypedDict
 
-from trajeval.core.similarity import Similarity
 from trajeval.options import values
 from trajeval.options.data import Data
 from trajeval.options.keywords.accepted import (
@@ -11,7 +10,6 @@ from trajeval.options.keywords.accepted import (
     Column,
     Columns,
     ExcludeBy,
-    PerRun,
     Ties,
     TruthKind,
 )
@@ -52,23 +50,6 @@ class MetricKeywords(TypedDict, total=False):
 class CatalogueKeywords(TypedDict, total=False):
     """Ranking against all locations."""
 
-    items: Annotated[
-        PerRun | None,
-        Option(
-            "A vector for each location; PREDS then holds one for each row. In compare, also RUN=FILE, "
-            "repeated.",
-            None,
-            values.DATA_PER_RUN,
-            Panel.CATALOGUE,
-        ),
-    ]
-    similarity: Annotated[
-        Similarity, Option("How two vectors score.", "dot", choice(Similarity), Panel.CATALOGUE)
-    ]
-    item_bias: Annotated[
-        PerRun | None,
-        Option("A number to add to each location's score.", None, values.DATA_PER_RUN, Panel.CATALOGUE),
-    ]
     exclude: Annotated[
         Data | None,
         Option(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, TypedDict
 
+from trajeval.core.similarity import Similarity
 from trajeval.options import values
 from trajeval.options.columns import ASSIGNMENTS, HEADERS, INPUTS, ROLES
 from trajeval.options.data import Data
@@ -13,6 +14,7 @@ from trajeval.options.keywords.accepted import (
     Kind,
     Missing,
     Nan,
+    PerRun,
     Repeated,
     Steps,
     TimeFirst,
@@ -53,7 +55,8 @@ class ColumnKeywords(TypedDict, total=False):
     key: Annotated[
         Columns | None,
         Option(
-            "Pair rows by these columns, or with none by position.",
+            "Pair rows by these columns, or with none by position. With row or row-from-1, an input with no "
+            "key or user is keyed by its row numbers.",
             None,
             values.SEVERAL_COLUMNS,
             Panel.READING,
@@ -157,3 +160,21 @@ class InspectKeywords(ColumnKeywords, total=False):
         ),
     ]
     nan: Annotated[Nan, Option("NaN and null scores.", "error", choice(Nan), Panel.LABELS)]
+
+    items: Annotated[
+        PerRun | None,
+        Option(
+            "A vector for each location; PREDS then holds one for each row. In compare, also RUN=FILE, "
+            "repeated.",
+            None,
+            values.DATA_PER_RUN,
+            Panel.CATALOGUE,
+        ),
+    ]
+    similarity: Annotated[
+        Similarity, Option("How two vectors score.", "dot", choice(Similarity), Panel.CATALOGUE)
+    ]
+    item_bias: Annotated[
+        PerRun | None,
+        Option("A number to add to each location's score.", None, values.DATA_PER_RUN, Panel.CATALOGUE),
+    ]

@@ -1,6 +1,7 @@
 """How rows pair, and which columns two inputs must agree on if they pair by position."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from trajeval.reading.column_profile import ColumnProfile, Kind
 from trajeval.reading.draft import Draft, Flags, Offer, Pairing
 from trajeval.reading.profile import NONE, Profile, Selection
 from trajeval.reading.rows import Input
-from trajeval.reading.truths import GradeMatrix
+from trajeval.reading.truths import GradeMatrix, OneLabel
 
 Offers = Iterator[Offer[Pairing]]
 
@@ -33,8 +34,15 @@ class Shared(NamedTuple):
     can_be_vouched_for: bool
 
 
-def _sides(draft: Draft) -> list[Profile]:
+def sides_of(draft: Draft) -> list[Profile]:
     return [draft.profiles[input] for input in (Input.PREDS, Input.TRUTH) if input in draft.profiles]
+
+
+def settle(draft: Draft, pairing: Pairing) -> Draft:
+    truth = draft.truth
+    if isinstance(truth, OneLabel) and truth.is_long and pairing.by_key:
+        truth = replace(truth, gathered_by_key=True)
+    return replace(draft, pairing=pairing, truth=truth)
 
 
 def _is_by_position(profile: Profile) -> bool:
@@ -47,7 +55,7 @@ def keys_of(draft: Draft, profile: Profile) -> list[Selection]:
     taken, keys = draft.taken(profile), profile.choices("key", names.KEY)
     if profile.given("key"):
         return keys
-    if any(side.source.first.keyed for side in _sides(draft) if side is not profile):
+    if any(side.source.first.keyed for side in sides_of(draft) if side is not profile):
         keys += [user for user in profile.choices("user", names.USER) if user not in keys]
     return [key for key in keys if key.first not in taken]
 
@@ -69,20 +77,20 @@ def _offers(sides: list[Profile], choices: list[list[Selection]]) -> Offers:
 def told_to_go_by_position(draft: Draft) -> Offers:
     # The steps of a stored sequence share its key.
     stored_steps = draft.stored is not None and draft.options.steps == "all"
-    if stored_steps or any(map(_is_by_position, _sides(draft))):
+    if stored_steps or any(map(_is_by_position, sides_of(draft))):
         if draft.layout.is_long:
             raise InputError(f"{draft.preds.name}: a long table pairs by key, so it cannot go by position.")
         yield Offer(Pairing({}))
 
 
 def by_key(draft: Draft) -> Offers:
-    sides = _sides(draft)
+    sides = sides_of(draft)
     choices = [keys_of(draft, side) for side in sides]
     flagged = [side for side in sides if side.given("key")]
     if flagged and draft.options.key and len(flagged) < len(sides):
         lacking = next(side for side in sides if side not in flagged)
         raise lacking.lacks(" ".join(draft.options.key), "the key")
-    if draft.options.key and not flagged:
+    if draft.options.key and not flagged and draft.options.first_row_key is None:
         meta = draft.profiles.get(Input.META)
         if meta is None or not meta.given("key"):
             raise draft.preds.lacks(" ".join(draft.options.key), "the key")
@@ -92,7 +100,7 @@ def by_key(draft: Draft) -> Offers:
 
 def by_user(draft: Draft) -> Offers:
     """A long table with no key is keyed by its user, and so are rows that their positions cannot pair."""
-    sides = _sides(draft)
+    sides = sides_of(draft)
     if draft.layout.is_long:
         yield from _offers(sides, [_user_or_given_key(side) for side in sides])
         return
@@ -111,7 +119,7 @@ def _user_or_given_key(side: Profile) -> list[Selection]:
 def by_other_column(draft: Draft) -> Offers:
     if not draft.has_truth_file or draft.layout.is_long or _could_go_by_position(draft):
         return
-    sides, label = _sides(draft), draft.truth_columns.ids
+    sides, label = sides_of(draft), draft.truth_columns.ids
     for shared in shared_columns(draft, *sides):
         is_truth = label is not None and shared.other_column in label.columns
         if not is_truth and not shared.is_list and shared.column != draft.preds.source.index_column:
@@ -123,12 +131,13 @@ def by_other_column(draft: Draft) -> Offers:
 def by_position(draft: Draft) -> Offers:
     """A key that only one side has pairs nothing, but still names one row."""
     if draft.layout.is_long:
-        lacking = next(side for side in _sides(draft) if not keys_of(draft, side))
+        lacking = next(side for side in sides_of(draft) if not keys_of(draft, side))
         raise InputError(
             f"{lacking.name}: a long table pairs by key, so it needs a column such as 'id', 'query_id' or "
-            f"'user_id', or one named with --key; {lacking.source.listing()}."
+            f"'user_id', or one named with --key; {lacking.source.listing()}. Pass `--key row` if its row 7 "
+            "is that of the key or the user 7."
         )
-    for side in _sides(draft) if len(_sides(draft)) > 1 else ():
+    for side in sides_of(draft) if len(sides_of(draft)) > 1 else ():
         if side.source.first.keyed:
             raise InputError(
                 f"{side.name}: its keys name rows, but the other input has no column such as 'id' or "
@@ -136,7 +145,7 @@ def by_position(draft: Draft) -> Offers:
                 f"`--header {side.input}=yes` if the keys name columns."
             )
     keys = {}
-    for side in _sides(draft):
+    for side in sides_of(draft):
         if own := keys_of(draft, side):
             keys[side.input] = tuple(name for key in own for name in key.columns)
     yield Offer(Pairing(keys), ("--key", NONE))
@@ -147,7 +156,8 @@ def repeated_key(draft: Draft, pairing: Pairing) -> str | None:
     truth_is_long = draft.truth is not None and draft.truth.is_long and pairing.by_key
     for input, columns in pairing.keys.items():
         is_long = draft.layout.is_long if input is Input.PREDS else truth_is_long
-        if not is_long and draft.options.repeated == "error" and draft.profiles[input].repeats(*columns):
+        may_repeat = is_long or draft.options.repeated != "error"
+        if columns and not may_repeat and draft.profiles[input].repeats(*columns):
             return f"the key {' and '.join(columns)} is repeated in {draft.profiles[input].name}"
     return None
 
@@ -161,7 +171,7 @@ def row_count(profile: Profile, counting: bool) -> int | None:
 def _could_go_by_position(draft: Draft) -> bool:
     if Input.PREDS not in draft.profiles:
         return True
-    preds, truth = _sides(draft)
+    preds, truth = sides_of(draft)
     shared = [one for one in shared_columns(draft, preds, truth) if not one.is_list]
     if not shared or draft.stored:
         return True

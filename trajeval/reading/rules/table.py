@@ -16,6 +16,7 @@ from trajeval.reading.rules import (
     headers,
     pairing,
     prediction_layouts,
+    row_numbers,
     truth_columns,
     truth_layouts,
     vetoes,
@@ -151,12 +152,14 @@ TRUTH_LAYOUTS = Stage(
 
 PAIRING = Stage(
     Topic.PAIRING,
-    lambda draft, choice: replace(draft, pairing=choice),
+    pairing.settle,
     tiers=[
         [Rule("the rows are to pair by position", pairing.told_to_go_by_position)],
+        [Rule("a flag makes row numbers the key", row_numbers.by_flag)],
         [Rule("each input has a key", pairing.by_key)],
         [Rule("the user is the only key that can pair them", pairing.by_user)],
         [Rule("a shared column is in two orders", pairing.by_other_column)],
+        [Rule("vectors may be in the order of the users' numbers", row_numbers.of_vectors)],
         [Rule("they share no key", pairing.by_position)],
     ],
 )

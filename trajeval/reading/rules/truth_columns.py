@@ -10,6 +10,7 @@ from trajeval.io.values import rows_that_differ
 from trajeval.reading.draft import Copy, Draft, Flags, Offer, TruthColumns
 from trajeval.reading.profile import NONE, Selection
 from trajeval.reading.rules.pairing import keys_of
+from trajeval.reading.rules.row_numbers import rivals_of_position
 
 Offers = Iterator[Offer[TruthColumns]]
 
@@ -151,6 +152,8 @@ def _may_pair_by_key(draft: Draft) -> bool:
     preds, truth = draft.preds, draft.holder
     if keys_of(draft, preds) and keys_of(draft, truth):
         return True
+    if draft.options.first_row_key is not None or rivals_of_position(draft):
+        return bool(keys_of(draft, truth) or truth.choices("user", names.USER))
     users = preds.choices("user", names.USER)
     if preds.given("key") or not (users and truth.choices("user", names.USER)):
         return False

@@ -13,6 +13,7 @@ from trajeval.reading.column_profile import ColumnProfile, Kind
 from trajeval.reading.draft import Draft, Offer
 from trajeval.reading.profile import NONE, Selection
 from trajeval.reading.rules import wide
+from trajeval.reading.rules.embeddings import shuffled_cause
 from trajeval.reading.rules.spellings import could_be_one_id, is_verbatim, of_labels, predicted, struct_fields
 from trajeval.reading.rules.truth_columns import has_unexplained_numbers
 from trajeval.reading.truths import (
@@ -46,13 +47,22 @@ def sparse_matrix(draft: Draft) -> Offers:
         return
     if draft.has_steps:
         raise InputError(f"{name}: sequences need one label per step, which a sparse matrix does not hold.")
+    yield Offer(
+        SparseGrades(Selection((sparse.COLUMNS, sparse.VALUES)), sparse_locations(draft, name, width))
+    )
+
+
+def sparse_locations(draft: Draft, name: str, width: int) -> ScoreColumns:
+    """Those that the columns of the sparse matrix `name` stand for."""
+    if draft.items and draft.items.is_shuffled:
+        raise InputError(shuffled_cause(draft.items.name, f"the columns of {name}"))
     locations = _locations(draft) or ScoreColumns(width, draft.options.label_base)
     if locations.width != width:
         raise InputError(
             f"{name}: this sparse matrix has {width:,} columns, but there are {locations.width:,} locations. "
             f"Make it with shape=(rows, {locations.width})."
         )
-    yield Offer(SparseGrades(Selection((sparse.COLUMNS, sparse.VALUES)), locations))
+    return locations
 
 
 def graded_lines(draft: Draft) -> Offers:

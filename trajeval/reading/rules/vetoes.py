@@ -70,7 +70,7 @@ def misnamed_columns(draft: Draft) -> str | None:
 
 def unequal_rows_of_scores(draft: Draft) -> str | None:
     locations = draft.layout.score_columns
-    if locations is None or draft.prediction_columns.values.is_side_by_side:
+    if locations is None or draft.items or draft.prediction_columns.values.is_side_by_side:
         return None
     values = values_of(draft)
     if values.kind is Kind.VECTOR:
