@@ -157,6 +157,14 @@ def test_embeddings_with_exclusion(cluster):
     assert (there.metrics, there.protocol, there.counts) == (close(here.metrics), here.protocol, here.counts)
 
 
+def test_row_numbers_count_through_all_parts(cluster):
+    for part, scores in enumerate(np.split(SCORES, 6)):
+        save(f"scores/{part}.npy", scores)
+    truth = save("t.parquet", {"user_id": np.arange(ROWS)[::-1] + 1, "label": np.array(TRUTH["label"])[::-1]})
+    there = trajeval.score(*map(os.path.abspath, ("scores", truth)), key="row-from-1", scheduler=cluster[1])
+    assert there.metrics == close(trajeval.score(SCORES, np.array(TRUTH["label"])).metrics)
+
+
 def test_commands_errors_and_missing_rows(cluster, cli):
     parts("p", True), save("t.parquet", TRUTH), save("b.npy", -SCORES)
     line = "compare p b.npy --truth t.parquet --topk 9"

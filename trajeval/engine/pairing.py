@@ -245,6 +245,8 @@ class Pairer:
         first, second = self.sources[one], self.sources[other]
         fix = "Save the same rows in both, or name a column that pairs them with --key"
         fix += self._key_hint([shared for shared in self.reading.shared if shared.other is other])
+        if (one, other) == (Input.PREDS, Input.TRUTH):
+            fix += self.reading.advice_on_row_numbers(self.sources)
         longer, extra = (one, rows - other_rows) if rows > other_rows else (other, other_rows - rows)
         if not first.rereadable and rows < other_rows:
             fix = "The stream ended early: check that its producer finished"

@@ -52,6 +52,8 @@ class Timing:
         return [*self.history.notes, *([] if self.clock else [UNTIMED])]
 
     def inspector(self, needs_users: bool) -> Inspector | None:
+        if needs_users:
+            self.history.require_users()
         if self.is_trusted:
             return None
         return Inspector(self.history.name, self.history.visits, self.clock, needs_users, self.is_inspected)
