@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajeval.core import names
-from trajeval.core.arrays import Array, lazy
+from trajeval.core.arrays import Array, blocks_of, lazy
 from trajeval.core.errors import InputError, refuse
 from trajeval.core.ids import NULL, Index, Labels, sort_order
 from trajeval.core.pool import Pool
@@ -42,7 +42,8 @@ class Visits:
         pairs = group.astype(np.int64)
         pairs *= len(self.places)
         pairs += place
-        pairs[(group < 0) | (place < 0)] = -1
+        pairs[group < 0] = -1
+        pairs[place < 0] = -1
         return pairs
 
     def place_of(self, visits: Array) -> Array:
@@ -65,7 +66,8 @@ class Visits:
     def first_to_place(self) -> Array:
         """The first visit to each place. That to the unknown place -1 never comes."""
         first = np.full(len(self.places) + 1, len(self), np.int32)
-        np.minimum.at(first, self.place, np.arange(len(self), dtype=np.int32))
+        for some in blocks_of(len(self)):
+            np.minimum.at(first, self.place[some], np.arange(some.start, some.stop, dtype=np.int32))
         return first
 
     @lazy
@@ -103,7 +105,8 @@ class History:
         times, counters = None, {}
         if self.time_column:
             reader = time_reader(profile, self.time_column)
-            times = Wanted(self.time_column, lambda columns: reader.read(columns).values, Growing())
+            room = Growing(profile.source.rows or 0)
+            times = Wanted(self.time_column, lambda columns: reader.read(columns).values, room)
         else:
             unnamed = UnnamedTimes(profile).counters
             counters = {name: Wanted(Selection.of(name), as_numbers_if_any) for name in unnamed}

@@ -24,25 +24,26 @@ def users_and_places(
     profile: Profile, draft: Draft
 ) -> tuple[Wanted[Numbered], Wanted[Numbered], Wanted[Array] | None]:
     """What to read: the users, the places, and if each row has a list of those, the lists' lengths."""
+    rows = profile.source.rows or 0
     lists_of: Callable[[Sequence[Column]], Ragged]
     if (width := profile.source.first.sparse_width) is not None:
         place = Selection((sparse.COLUMNS, sparse.VALUES))
-        users = Wanted(Selection.of(sparse.COLUMNS), _no_users, Numbering())
+        users = Wanted(Selection.of(sparse.COLUMNS), _no_users, Numbering(rows))
         lists_of = partial(_stored_places, sparse_locations(draft, profile.name, width))
     else:
         user, place = _required_columns(profile)
-        users, lists_of = Wanted(user, _users_of, Numbering()), _listed_places
+        users, lists_of = Wanted(user, _users_of, Numbering(rows)), _listed_places
         rests = [f"{rest}-" for rest in profile.source.view.rests]
         # A list under a usual name could as well be one location, such as a grid cell.
         holds_lists = profile.source.fields[place.first].depth or place.first in rests
         if not (holds_lists and profile.given("location")) or place.joined:
-            return users, Wanted(place, _places_of, Numbering()), None
-    places = Wanted(place, lambda columns: Numbered.of(lists_of(columns).values), Numbering())
+            return users, Wanted(place, as_joined_labels, Numbering(rows)), None
+    places = Wanted(place, lambda columns: lists_of(columns).values, Numbering(rows))
     return users, places, Wanted(place, lambda columns: lists_of(columns).lengths)
 
 
-def _no_users(columns: Sequence[Column]) -> Numbered:
-    return Numbered.of(Labels(np.full(len(columns[0]), NULL)))
+def _no_users(columns: Sequence[Column]) -> Labels:
+    return Labels(np.full(len(columns[0]), NULL))
 
 
 def _listed_places(columns: Sequence[Column]) -> Ragged:
@@ -70,9 +71,5 @@ def _required_columns(profile: Profile) -> tuple[Selection, Selection]:
     return user, place
 
 
-def _users_of(columns: Sequence[Column]) -> Numbered:
-    return Numbered.of(Labels(as_joined_codes(columns)))
-
-
-def _places_of(columns: Sequence[Column]) -> Numbered:
-    return Numbered.of(as_joined_labels(columns))
+def _users_of(columns: Sequence[Column]) -> Labels:
+    return Labels(as_joined_codes(columns))
