@@ -110,6 +110,8 @@ def test_a_score_matrix_goes_by_position_and_its_row_count_error_names_the_flag(
     save("scores.npy", U[SHUFFLED] @ V.T)
     assert cli.metrics("scores.npy", log("loo.csv", TEST[:, :1]), "-m MRR@all") == mrr()
     cli.refuses(f"score scores.npy {log('test.csv', TEST)}", "30 rows", "--key row ")
+    cli.refuses("score scores.npy test.csv --key user_id", "--key row ")
+    cli.refuses(f"score scores.npy {log('cold.csv', TEST, first=5)}", "--key row --missing miss")
     assert "--key row" not in cli.refuses(f"score scores.npy {log('far.csv', TEST, first=100)}", "30 rows")
 
 

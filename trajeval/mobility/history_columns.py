@@ -34,8 +34,8 @@ def users_and_places(
         user, place = _required_columns(profile)
         users, lists_of = Wanted(user, _users_of, Numbering(rows)), _listed_places
         rests = [f"{rest}-" for rest in profile.source.view.rests]
-        # A list under a usual name could as well be one location, such as a grid cell.
         holds_lists = profile.source.fields[place.first].depth or place.first in rests
+        # A list under a usual name could as well be one location, such as a grid cell.
         if not (holds_lists and profile.given("location")) or place.joined:
             return users, Wanted(place, as_joined_labels, Numbering(rows)), None
     places = Wanted(place, lambda columns: lists_of(columns).values, Numbering(rows))
@@ -66,7 +66,7 @@ def _required_columns(profile: Profile) -> tuple[Selection, Selection]:
         raise InputError(
             f"{profile.name}: a history needs the columns user_id and location_id, but "
             f"{profile.source.listing()}. Name them, as in `--columns history.user=1 history.location=2`, "
-            "or with `history.location=2-` if each line has all of a user's locations."
+            "or `--columns history.user=1 history.location=2-` if a line has all of a user's locations."
         )
     return user, place
 

@@ -89,7 +89,11 @@ def by_key(draft: Draft) -> Offers:
     flagged = [side for side in sides if side.given("key")]
     if flagged and draft.options.key and len(flagged) < len(sides):
         lacking = next(side for side in sides if side not in flagged)
-        raise lacking.lacks(" ".join(draft.options.key), "the key")
+        key, usual = " ".join(draft.options.key), names.KEY + names.USER
+        error = lacking.lacks(key, "the key")
+        if names.is_among(key, usual) and not lacking.named(usual):
+            raise InputError(f"{error} Pass `--key row` if its row 7 is that of the {key} 7.")
+        raise error
     if draft.options.key and not flagged and draft.options.first_row_key is None:
         meta = draft.profiles.get(Input.META)
         if meta is None or not meta.given("key"):

@@ -1,6 +1,7 @@
 """Pairing an input that has no key or user by its row numbers, so that row 7 is that of the user 7."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -160,12 +161,18 @@ def of_vectors(draft: Draft) -> Offers:
 
 def advice(draft: Draft) -> str:
     """For inputs whose rows are not equally many: the flags with which row numbers would pair them."""
+    if draft.options.command == "evaluator":
+        return ""
+    lenient = replace(draft, options=draft.options.replacing(missing="miss"))
+    return _ways(draft) or _ways(lenient, "--missing", "miss")
+
+
+def _ways(draft: Draft, *further_flags: str) -> str:
     text = ""
     for pair in _pairs(draft, with_unexplained=False):
-        if draft.options.command != "evaluator" and _differs_from_position(draft, *pair):
+        if _differs_from_position(draft, *pair):
             numbered, named = pair if pair[1].columns else pair[::-1]
-            text += (
-                f", or pass {quoted_flags(*_offer(*pair).flags)} if row 0 of {numbered.side.name} is that of "
-                f"the {' and '.join(named.columns)} {numbered.first}"
-            )
+            flags = quoted_flags(*_offer(*pair).flags, *further_flags)
+            owner = f"the {' and '.join(named.columns)} {numbered.first}"
+            text += f", or pass {flags} if row 0 of {numbered.side.name} is that of {owner}"
     return text
