@@ -188,7 +188,9 @@ class World:
         if layout == "label":
             name = random.choice(["label", "nextLocation", "location_id"])
             rows = [{name: next(iter(grades))} for grades in self.grades]
-            return one_line_each(rows, f"^one label in {name}$", "--columns", f"truth.label={name}")
+            return one_line_each(
+                rows, f"^(one label|true ids) in {name}$", "--columns", f"truth.label={name}"
+            )
         if layout == "sets":
             rows = [{"labels": list(grades)} for grades in self.grades]
             return one_line_each(rows, "^true ids in labels$", "--truth-column", "labels")
