@@ -15,45 +15,23 @@ from trajeval.core.pool import Pool
 from trajeval.core.scores import LazyMatrix
 from trajeval.io.arrow import checked, dtype_of, frame_of, from_arrow, is_number
 from trajeval.io.containers.arrow_table import ArrowTable, sliced
-from trajeval.io.containers.parquet_format import FOOTER_LENGTH_BYTES, MAGIC
+from trajeval.io.containers.parquet_footer import check_footer, open_reader, try_chunk
 from trajeval.io.containers.parquet_pages import ListPages, Unproven
+from trajeval.io.containers.parquet_parts import read_together
 from trajeval.io.files import File, reading
-from trajeval.io.limits import MAX_FOOTER_BYTES
 from trajeval.io.table import CHUNK_BYTES, PROTOCOL_KEY, Frame, Request, side_by_side
 from trajeval.io.values import as_numbers
 
 PAGES_FROM_VALUES = 1 << 18  # in one column of one row group; below this, pyarrow is as fast
+_CHEAPER_IN_PARTS = 4  # pages pay that much sooner in small files that are read together
 _TRIED_BELOW_BYTES = 1 << 26  # in a larger file one page can take long to read
 COLUMN_BLOCKS_FROM_BYTES = 1 << 25  # of scores in one row group; below this, it is read whole
 MOST_COLUMNS_AT_ONCE = 1 << 13  # pyarrow takes kilobytes for each, however few its rows
 _TRIED_GROUPS = 8
-_TAIL_BYTES = FOOTER_LENGTH_BYTES + len(MAGIC)
 _LOCAL_BUFFER_BYTES, _REMOTE_BUFFER_BYTES = 1 << 20, 1 << 23
-_MOST_THRIFT_ITEMS = 1 << 24
 _TEXT_BYTES, _NUMBER_BYTES = 32, 8  # what a decoded value is taken to need
 _REPETITIVE_TEXT_BYTES = 3  # on disk per value; below this, text is cheaper to code once per distinct value
 _EXACT_INTEGERS = 2**53  # in a float64
-
-
-def _open(
-    stream: pa.NativeFile,
-    footer: pq.FileMetaData | None = None,
-    buffer_size: int = 0,
-    coded: Sequence[int] = (),
-) -> pq.ParquetReader:
-    """A reader that takes columns by number. `ParquetFile` would index all their names each time."""
-    reader = pq.ParquetReader()
-    reader.open(
-        stream,
-        metadata=footer,
-        buffer_size=buffer_size,
-        pre_buffer=False,
-        read_dictionary=coded or None,
-        thrift_string_size_limit=MAX_FOOTER_BYTES,
-        thrift_container_size_limit=min(stream.size(), _MOST_THRIFT_ITEMS),
-        page_checksum_verification=True,
-    )
-    return reader
 
 
 class Parquet(ArrowTable):
@@ -64,9 +42,10 @@ class Parquet(ArrowTable):
     def __init__(self, file: File, whole: bytes | None) -> None:
         """`whole` is the file's content, if it is small enough to have been read already."""
         self.name, self.file, self._held = file.name, file, whole
-        self._check_tail()
+        stream = self._stream()
+        check_footer(stream, self.name)
         self._chunks: dict[tuple[int, int], pq.ColumnChunkMetaData] = {}
-        self._first_reader = reader = _open(self._stream())
+        self._first_reader = reader = open_reader(stream)
         self._footer = reader.metadata
         sizes = [self._footer.row_group(group).num_rows for group in range(self._footer.num_row_groups)]
         self._starts = [0, *accumulate(sizes)]
@@ -78,35 +57,17 @@ class Parquet(ArrowTable):
             self._leaves.setdefault(path[0], []).append(leaf)
         self.describe(reader.schema_arrow)
 
-    def _check_tail(self) -> None:
-        if self._held:
-            tail = self._held[-_TAIL_BYTES:]
-        else:
-            with self.file.for_arrow() as stream:
-                tail = stream.read_at(_TAIL_BYTES, self.file.size - _TAIL_BYTES)
-        if tail[FOOTER_LENGTH_BYTES:] != MAGIC:
-            raise InputError(
-                f"{self.name}: this Parquet file is cut short: its {self.file.size:,} bytes end with no "
-                "footer. Let the writer finish and close it, or copy it again."
-            )
-        claimed = int.from_bytes(tail[:FOOTER_LENGTH_BYTES], "little")
-        if claimed > min(MAX_FOOTER_BYTES, self.file.size):
-            raise InputError(
-                f"{self.name}: its metadata claims {claimed:,} bytes; the file has {self.file.size:,} and "
-                f"the limit is {MAX_FOOTER_BYTES:,}. Save it again, with the scores in one list column."
-            )
-
     def _stream(self) -> pa.NativeFile:
         return pa.BufferReader(self._held) if self._held else self.file.for_arrow()
 
     def _reader(self) -> pq.ParquetReader:
         """A reader that takes each chunk whole."""
-        return _open(self._stream(), self._footer)
+        return open_reader(self._stream(), self._footer)
 
     def _buffered_reader(self, coded: Sequence[int] = ()) -> pq.ParquetReader:
         """A reader that holds little of a chunk at a time. The leaves in `coded` keep their dictionaries."""
         buffer_size = _LOCAL_BUFFER_BYTES if self.file.local else _REMOTE_BUFFER_BYTES
-        return _open(self._stream(), self._footer, buffer_size, coded)
+        return open_reader(self._stream(), self._footer, buffer_size, coded)
 
     def cuts(self) -> Sequence[int]:
         return self._starts[:-1]
@@ -127,22 +88,9 @@ class Parquet(ArrowTable):
     def read_alike(self, files: Sequence[File], request: Request) -> tuple[Frame, list[int]] | None:
         if PROTOCOL_KEY in self.metadata or not set(request.columns) <= self._leaves.keys():
             return None
-        tables, leaves, rows = [], self._leaves_of(request.columns), 0
-        try:
-            for file in files:
-                with file.open() as stream:
-                    reader = _open(pa.BufferReader(stream.read(file.size)))
-                footer = reader.metadata
-                rows += footer.num_rows
-                if not reader.schema_arrow.equals(self.schema) or rows > 4 * request.rows:
-                    return None
-                tables.append(reader.read_all(leaves, use_threads=False))
-                if tables[-1].num_rows != footer.num_rows:
-                    return None
-            frame = frame_of(checked(pa.concat_tables(tables)), request.columns)
-        except (pa.ArrowException, OSError, UnicodeError):  # reading them one by one names the culprit
-            return None
-        return frame, [table.num_rows for table in tables]
+        leaves = {name: self._leaves[name] for name in request.columns}
+        paged = [name for name in leaves if self._by_pages(0, name, _CHEAPER_IN_PARTS)]
+        return read_together(files, self.schema, leaves, paged, most_rows=4 * request.rows)
 
     def _leaves_of(self, columns: Iterable[str]) -> list[int]:
         return [leaf for name in columns for leaf in self._leaves[name]]
@@ -150,9 +98,8 @@ class Parquet(ArrowTable):
     def _chunk(self, group: int, leaf: int) -> pq.ColumnChunkMetaData:
         """What the footer says of a chunk."""
         if (group, leaf) not in self._chunks:
-            # Asked about some damaged chunks, pyarrow aborts the process. Reading one first raises instead.
             if self._held or (group < _TRIED_GROUPS and self.file.size < _TRIED_BELOW_BYTES):
-                next(self._buffered_reader().iter_batches(1, [group], [leaf], use_threads=False), None)
+                try_chunk(self._buffered_reader(), group, leaf)
             self._chunks[group, leaf] = self._footer.row_group(group).column(leaf)
         return self._chunks[group, leaf]
 
@@ -219,9 +166,9 @@ class Parquet(ArrowTable):
             filled += size
         return bundles
 
-    def _by_pages(self, group: int, name: str) -> bool:
+    def _by_pages(self, group: int, name: str, discount: int = 1) -> bool:
         """Whether a column is worth reading with `ListPages`."""
-        if self.fields[name].depth != 1 or self._values(group, name) < PAGES_FROM_VALUES:
+        if self.fields[name].depth != 1 or self._values(group, name) * discount < PAGES_FROM_VALUES:
             return False
         chunk = self._chunk(group, self._leaves[name][0])
         return ListPages.suits(self.file, chunk, self.schema.field(name).type)
