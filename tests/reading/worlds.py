@@ -188,7 +188,9 @@ class World:
         if layout == "label":
             name = random.choice(["label", "nextLocation", "location_id"])
             rows = [{name: next(iter(grades))} for grades in self.grades]
-            return one_line_each(rows, f"^one label in {name}$", "--columns", f"truth.label={name}")
+            return one_line_each(
+                rows, f"^(one label|true ids) in {name}$", "--columns", f"truth.label={name}"
+            )
         if layout == "sets":
             rows = [{"labels": list(grades)} for grades in self.grades]
             return one_line_each(rows, "^true ids in labels$", "--truth-column", "labels")
@@ -200,7 +202,7 @@ class World:
         if layout == "long":
             rows = [[{"item_id": id} for id in grades] for grades in self.grades]
             flags = ["--columns", "truth.location=item_id", "truth.grade=none"]
-            return Side(rows, "^one label in item_id$", flags, is_long=True)
+            return Side(rows, "^(one label|true ids) in item_id$", flags, is_long=True)
         name = random.choice(["relevance", "rating", "stars", "label"])
         rows = [[{"item_id": id, name: grade} for id, grade in grades.items()] for grades in self.grades]
         flags = ["--columns", "truth.location=item_id", f"truth.grade={name}"]
