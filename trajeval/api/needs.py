@@ -33,7 +33,7 @@ def top_wanted(measures: Sequence[Measure]) -> int:
 def ranks_wanted(measures: Sequence[Measure], reading: Reading) -> int:
     """How many of each row's first ranks must be exact."""
     return max(
-        1 if measure.metric.cut_off is CutOff.TRUTH_SIZE and reading.truth.one_label else measure.k
+        1 if measure.metric.cut_off is CutOff.TRUTH_SIZE and reading.has_one_label else measure.k
         for measure in measures
     )
 

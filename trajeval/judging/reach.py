@@ -52,7 +52,7 @@ class Reach(NamedTuple):
     def range(self, measure: Measure) -> tuple[float, float]:
         """The lowest and the highest value. With one label, the last and the first rank give those."""
         metric, locations = measure.metric, self._most_ranked
-        if not isinstance(metric, PlacementMetric) or metric.is_added or not self.reading.truth.one_label:
+        if not isinstance(metric, PlacementMetric) or metric.is_added or not self.reading.has_one_label:
             return metric.range
         if Need.ALL_SCORES in metric.needs:  # it takes each row's ranks as shares of its own candidates
             return metric.range

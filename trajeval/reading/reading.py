@@ -72,6 +72,11 @@ class Reading:
         return IdStyle.VERBATIM if self.verbatim_keys else IdStyle.NAMES
 
     @property
+    def has_one_label(self) -> bool:
+        """Whether no row can have several true ids. A truth with a label on each line may repeat a key."""
+        return self.truth.one_label and not (self.truth.is_long and self.pairing.by_key)
+
+    @property
     def stored_protocol(self) -> per_row.Protocol:
         return self.layout.protocol if isinstance(self.layout, per_row.Stored) else {}
 
