@@ -44,7 +44,7 @@ class _Piece(NamedTuple):
 def parse_lists(column: ArrowColumn) -> Lists:
     """Each cell's items. A cell with no brackets is a list of one, and a null cell a list of one null."""
     if pa.types.is_string(column.array.type):
-        integers = integer_lists(column.array, bracketed=True)
+        integers = integer_lists(column.array)
         if integers is not None:
             return Lists(integers)
     cells = _unwrapped(plain_text(column))

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
@@ -15,14 +14,13 @@ from trajeval.core.errors import InputError, shown
 from trajeval.core.ids import may_be_rounded_ids
 from trajeval.core.pool import Pool
 from trajeval.io.arrow import checked, field_of, frame_of, is_list, one_piece, text_array, to_numpy
+from trajeval.io.containers.jsonl_integers import INTEGER_LIST, IntegerLines, filled_in, without_lists
 from trajeval.io.containers.lines import BLOCK_BYTES, Block, Lines
-from trajeval.io.integer_lists import integer_lists
 from trajeval.io.table import Frame, Request, Table, View
 
 # Keys that would change how rows are read. If the first lines lack one, so must the rest.
 # Arrow needs a key as it is spelled, so the one name of two words is here with its underscore too.
 _DECISIVE = {*names.SCORES, *names.GRADE, "loc_pred"}
-_INTEGER_LIST = pa.list_(pa.int64())
 _ALL_KEYS = Request(())
 _ABSENT = object()
 
@@ -42,7 +40,8 @@ class JsonLines(Table):
         head = _with_paths(rows, self.paths) if self.paths else lines.head
         self.head = self._table(head, _ALL_KEYS, None)
         self.fields = {field.name: field_of(field.type) for field in self.head.schema}
-        self._try_integer_lists = _INTEGER_LIST in self.head.schema.types
+        self._integer_lists = [field.name for field in self.head.schema if field.type == INTEGER_LIST]
+        self._integers_only = None if lines.complete else IntegerLines.like(head, self.head.schema)
 
     def viewed(self, view: View) -> Table:
         return JsonLines(self.lines, view.paths) if view.paths else self
@@ -64,15 +63,17 @@ class JsonLines(Table):
             block = _with_paths(self._objects(block), paths)
         fields = {name: pa.null() for name in _DECISIVE if name not in self.fields}
         fields |= {name: self.head.schema.field(name).type for name in request.columns}
-        if self._try_integer_lists and (frame := _with_integer_lists(block, request, fields)) is not None:
+        if self._integers_only and (frame := self._integers_only.read(block, request.columns)) is not None:
             return frame
-        # Later blocks are likely to be alike, and either way gives the same values.
-        self._try_integer_lists = False
         return frame_of(self._table(block, request, pa.schema(fields)), request.columns)
 
     def _table(self, block: Block, request: Request, schema: pa.Schema | None) -> pa.Table:
         """A block's columns. Arrow parses those whose values have one type, if that type loses nothing."""
-        table = _parsed(block, schema)
+        table = None
+        if schema and self._integer_lists:
+            table = _with_integer_lists(block, schema, self._integer_lists)
+        if table is None:
+            table = _parsed(block, schema)
         if table is None:
             return self._as_text(block, request, {})
         if lossy := _lossy(table, request):
@@ -171,22 +172,17 @@ def _parsed(block: Block | Array, schema: pa.Schema | None) -> pa.Table | None:
         return None
 
 
-def _with_integer_lists(block: Block, request: Request, fields: dict[str, pa.DataType]) -> Frame | None:
-    """Arrow is slow on arrays, so turn their brackets into quotes. Any other bracket breaks the JSON."""
-    letters = np.frombuffer(block, np.uint8)
-    quoted = letters.copy()
-    quoted[np.flatnonzero((letters == ord("[")) | (letters == ord("]")))] = ord('"')
-    lists = [name for name, kind in fields.items() if kind == _INTEGER_LIST]
-    table = _parsed(quoted, pa.schema(fields | dict.fromkeys(lists, pa.string()))) if lists else None
-    if table is None or _lossy(table, request):
+def _with_integer_lists(block: Block, schema: pa.Schema, keys: Sequence[str]) -> pa.Table | None:
+    """Arrow is slow on lists, so it gets the block with those of `keys` emptied. None if that fails."""
+    rest, lists = without_lists(block, keys)
+    table = _parsed(rest, schema) if lists else None
+    if table is None:
         return None
-    frame = frame_of(table, [name for name in request.columns if name not in lists])
-    for name in lists:
-        column = integer_lists(one_piece(table.column(name)), bracketed=False)
-        if column is None:
+    for key in lists.keys() & set(schema.names):
+        if (column := filled_in(one_piece(table.column(key)), lists[key])) is None:
             return None
-        frame.columns[name] = column
-    return frame
+        table = table.set_column(schema.get_field_index(key), key, column)
+    return table
 
 
 def _lossy(table: pa.Table, request: Request) -> list[str]:
