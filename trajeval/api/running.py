@@ -32,9 +32,8 @@ def outputs_for(options: Options, inputs: Iterable[Data | None]) -> Outputs:
             raise InputError(f"{flag(name)} needs a file name; standard output is for the result.")
     if options.html or options.plot:
         report.check_available(options.plot)
-    return Outputs(
-        {flag(name): getattr(options, name) for name in ("output", *_FILES_BESIDE_THE_RESULT)}, inputs
-    )
+    targets = {flag(name): getattr(options, name) for name in ("output", *_FILES_BESIDE_THE_RESULT)}
+    return Outputs({name: path for name, path in targets.items() if path is not True}, inputs)
 
 
 def format_of(options: Options) -> str:
@@ -77,7 +76,10 @@ def conclude(result: Presentable, options: Options, outputs: Outputs) -> None:
     """Put the notes in the words of the interface, and write the files that the options name."""
     result.notes = [options.worded(note) for note in result.notes]
     if "--output" in outputs.targets:
-        outputs.write("--output", result.to_text(format_of(options), options.percent, options.digits))
+        outputs.write(
+            "--output",
+            result.to_text(format_of(options), options.percent, options.digits, options.differences),
+        )
     if options.junit:
         outputs.write("--junit", junit.render(result.gates))
     if options.html:

@@ -13,15 +13,13 @@ from trajeval.core.pool import Pool
 from trajeval.core.ranked import Own
 from trajeval.judging.alignment import Contender
 from trajeval.metrics import Measure
-from trajeval.metrics.tallies import Means, RowValues, tallies_for
+from trajeval.metrics.tallies import Means, RowValues, portions, tallies_for
 from trajeval.stats.clusters import clusters_of
 from trajeval.stats.findings import Difference
 from trajeval.stats.intervals import estimate
 from trajeval.stats.run import Run, number
 from trajeval.stats.significance import NOISE, permutation_test, t_test
-from trajeval.stats.slices import Slicing
-
-_CHUNK_ROWS = 1 << 16
+from trajeval.stats.slices import Breakdown, Slicing
 
 
 class _Tallied(NamedTuple):
@@ -56,7 +54,7 @@ class Paired:
                 self.grouping = self.grouping._replace(cluster=Own.CLUSTER)
             elif not self.grouping.fallback:
                 self.grouping = self.grouping._replace(fallback=Own.CLUSTER)
-        chunks = [slice(at, at + _CHUNK_ROWS) for at in range(0, len(baseline[0].rows), _CHUNK_ROWS)]
+        chunks = list(portions(baseline[0].rows, len(pipeline.measures)))
         self.tallied: list[tuple[list[Measure], _Tallied]] = []
         for tally in tallies_for([measure for measure in pipeline.measures if measure.metric.is_mean]):
             if not isinstance(tally, Means) or not tally.measures:
@@ -96,7 +94,8 @@ class Paired:
         """For each measure, over all rows or in each slice."""
         figures: dict[Measure, _Figures] = {}
         for measures, tallied in self.tallied:
-            tables = self._figures(tallied, slicing)
+            parts = [self._figures(tallied, one) for one in (slicing.breakdowns if slicing else [None])]
+            tables = list(map(np.hstack, zip(*parts, strict=True)))
             figures |= {
                 measure: _Figures(*(table[at] for table in tables)) for at, measure in enumerate(measures)
             }
@@ -107,10 +106,10 @@ class Paired:
                 found.append(one if slicing is None or at is None else {"by": slicing.by(at), **one})
         return found
 
-    def _figures(self, tallied: _Tallied, slicing: Slicing | None) -> _Figures:
+    def _figures(self, tallied: _Tallied, breakdown: Breakdown | None) -> _Figures:
         (differences, signs), by = tallied, tuple[str, ...]()
-        if slicing is not None:
-            differences, signs, by = slicing.bucket(differences), slicing.bucket(signs), self.grouping.by
+        if breakdown is not None:
+            differences, signs, by = breakdown.bucket(differences), breakdown.bucket(signs), breakdown.by
         result, signs = estimate(differences, self.grouping, by), signs.by(by)
         assert result.uncertainty is not None
         up, down = np.split(signs.sums, 2)
@@ -121,8 +120,8 @@ class Paired:
         clusters = np.broadcast_to(result.uncertainty.clusters, p_values.shape)
         tested = [result.mean, *result.interval(self.options.confidence), p_values, clusters]
         counted = [up, signs.rows - up - down, down]
-        if slicing is not None:
-            tested, counted = slicing.arrange(result.keys, *tested), slicing.arrange(signs.keys, *counted)
+        if breakdown is not None:
+            tested, counted = breakdown.arrange(result.keys, *tested), breakdown.arrange(signs.keys, *counted)
         return _Figures(*tested, *counted)
 
     def _permutation_tests(self, differences: Cells, by: Sequence[str]) -> Array:

@@ -8,13 +8,13 @@ from typing import Any
 from trajeval.core.errors import InputError, RowError
 from trajeval.core.similarity import Similarity
 from trajeval.metrics import parse_measures
-from trajeval.options import keywords
-from trajeval.options.columns import Assignment
+from trajeval.options.columns import INPUTS, Assignment
 from trajeval.options.config import configured
 from trajeval.options.data import Data
-from trajeval.options.idle import refuse_idle, refuse_idle_in_baseline
-from trajeval.options.keywords import OPTIONS, options_of
+from trajeval.options.idle import absent_inputs, refuse_idle, refuse_idle_in_baseline
+from trajeval.options.keywords import OPTIONS, accepted, options_of
 from trajeval.options.option import flag
+from trajeval.options.protocol_file import columns_in_use, is_toml
 from trajeval.options.spelling import for_python, for_shell
 from trajeval.options.suggesting import did_you_mean
 from trajeval.options.values import Drop, Thresholds, thresholds_of
@@ -28,13 +28,13 @@ _INSTEAD_IN_EVALUATOR = {
 class Options:
     """Checked settings, named as the keywords are. An option that was not given holds its default.
 
-    `command` is score, compare, inspect, baseline or evaluator. With `shell`, messages name flags, and
+    `command` is score, compare, table, inspect, baseline or evaluator. With `shell`, messages name flags, and
     otherwise keywords.
     """
 
     topk: tuple[int | str, ...]
     metrics: tuple[str, ...]
-    ties: keywords.Ties
+    ties: accepted.Ties
     config: str | Mapping[str, object] | None
     locations: Data | None
 
@@ -42,8 +42,8 @@ class Options:
     similarity: Similarity
     item_bias: tuple[Data, ...]
     exclude: Data | None
-    exclude_kind: keywords.TruthKind | None
-    exclude_by: keywords.ExcludeBy | None
+    exclude_kind: accepted.TruthKind | None
+    exclude_by: accepted.ExcludeBy | None
     exclude_seen: bool
     exclude_id: tuple[str, ...]
     negatives: int | None
@@ -54,24 +54,25 @@ class Options:
     pred_column: tuple[str, ...]
     truth_column: tuple[str, ...]
     key: tuple[str, ...]
-    kind: keywords.Kind | None
-    truth_kind: keywords.TruthKind | None
+    kind: accepted.Kind | None
+    truth_kind: accepted.TruthKind | None
     lower_is_better: bool
     vocab: Data | None
-    steps: keywords.Steps | None
-    time_first: keywords.TimeFirst | None
+    steps: accepted.Steps | None
+    time_first: accepted.TimeFirst | None
     truth_first: bool
-    missing: keywords.Missing
-    repeated: keywords.Repeated
+    missing: accepted.Missing
+    repeated: accepted.Repeated
 
     label_base: int
     ignore_label: tuple[str, ...]
     min_grade: float | None
-    unknown: keywords.Unknown
-    empty_truth: keywords.EmptyTruth | None
-    nan: keywords.Nan
+    unknown: accepted.Unknown
+    empty_truth: accepted.EmptyTruth | None
+    nan: accepted.Nan
 
     by: tuple[str, ...]
+    breakdown: accepted.Breakdown
     meta: Data | None
     history: Data | None
     trust_history: bool
@@ -79,7 +80,8 @@ class Options:
     ci: bool  # also when another option implies intervals
     confidence: float
     cluster: str | None
-    test: keywords.PairedTest
+    reference: str | None
+    test: accepted.PairedTest
     seed: int
 
     fail_under: Thresholds
@@ -90,15 +92,17 @@ class Options:
     gate_slices: bool
     junit: str | None
 
-    format: keywords.Format | None
+    format: accepted.Format | None
     json: bool
     output: str | None
     percent: bool
     digits: int | None
-    per_row: str | None
+    differences: bool
+    per_row: str | bool | None  # True keeps the rows in memory
     html: str | None
     plot: str | None
 
+    baselines: tuple[str, ...]  # as they were spelled
     depth: int
     online: bool
     current_column: str | None
@@ -113,24 +117,52 @@ class Options:
         given = {name: value for name, value in given.items() if value is not None}
         with self.wording():
             from_file = configured(_checked("config", given["config"]), command) if "config" in given else {}
+            if "format" in given or "json" in given:  # two spellings of one choice
+                from_file = {
+                    name: value for name, value in from_file.items() if name not in ("format", "json")
+                }
+            self._from_file = from_file.keys() - given.keys()
             given = from_file | given
             self.given = frozenset(given)
             for name in OPTIONS:
                 setattr(self, name, _checked(name, given.get(name)))
             self.fail_under = _beside(self.fail_under, from_file.get("fail_under"))
             self.fail_over = _beside(self.fail_over, from_file.get("fail_over"))
-            refuse_idle(command, shell, self._given_values())
+            self._drop_what_describes(absent_inputs(command, given))
+            refuse_idle(command, self._serves_several_commands, self._given_values())
             self.ci = self.ci or command == "compare" or "confidence" in given or bool(self.html)
             self.measures = parse_measures(self.metrics, self.topk)
             if not self.measures:
                 raise InputError("There is nothing to compute. Give at least one metric and one K.")
+
+    @property
+    def _serves_several_commands(self) -> bool:
+        """A script's flags may, and a TOML file does, so some of their options may be idle."""
+        return self.shell or is_toml(self.config)
+
+    def _drop_what_describes(self, inputs: set[str]) -> None:
+        """A file may name the columns of inputs that only other runs have."""
+        if "columns" in self._from_file:
+            self.columns = columns_in_use(self.columns, inputs)
+        if "header" in self._from_file and len(self.header) < len(INPUTS):
+            self.header = {name: answer for name, answer in self.header.items() if name not in inputs}
+        if "pred_column" in self._from_file and "preds" in inputs:
+            self.pred_column = ()
+        if "truth_column" in self._from_file and "truth" in inputs:
+            self.truth_column = ()
+
+    def for_bare_arrays(self, inputs: set[str]) -> "Options":
+        """A copy for a batch in which these inputs have no columns to name."""
+        other = self.replacing()
+        other._drop_what_describes(inputs)
+        return other
 
     def _given_values(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in OPTIONS if name in self.given}
 
     def check_for_baseline(self, kind: str) -> None:
         """Refuse the options that this kind of baseline has no use for."""
-        if not self.shell:
+        if not self._serves_several_commands:
             refuse_idle_in_baseline(kind, self._given_values())
 
     def inheriting(self, settings: Mapping[str, object]) -> "Options":

@@ -2,17 +2,20 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Number
 from typing import NamedTuple, TypeAlias, get_args
 
 from trajeval.core.errors import InputError, shown
-from trajeval.metrics import ALL, Measure, all_metrics, measure_of, parse_k, parse_measures
+from trajeval.metrics import ALL, Measure, all_names, measure_of, parse_k, parse_measures
 from trajeval.options.option import Parser
 from trajeval.options.suggesting import did_you_mean
 
 Thresholds: TypeAlias = tuple[tuple[Measure, float], ...]
+
+EDGES = ":edges="  # between a column of --by and the edges of its buckets
 
 
 def unexpected(wanted: str, value: object) -> InputError:
@@ -114,7 +117,9 @@ def _drop(word: str) -> Drop:
     if not equals:
         return Drop(size, is_relative)
     measure = measure_of(label)
-    return Drop(size, is_relative, measure.metric.name, measure.k if "@" in label else None)
+    return Drop(
+        size, is_relative, measure.metric.name, measure.k if "@" in label or measure.name_gives_k else None
+    )
 
 
 def _drops(value: object) -> tuple[Drop, ...]:
@@ -139,7 +144,7 @@ def thresholds_of(value: object) -> Thresholds:
     thresholds = []
     for word in words_of(_as_assignments(value), wanted):
         label, equals, number = word.partition("=")
-        if not equals or ("@" not in label and measure_of(label).cut_off):
+        if not equals or ("@" not in label and "@" in measure_of(label).label):
             raise unexpected(wanted, word)
         thresholds.append((measure_of(label), _number(number)))
     return tuple(thresholds)
@@ -153,7 +158,7 @@ def _metrics(value: object) -> tuple[str, ...]:
 
 def metric_names() -> list[str]:
     """The names and aliases of the metrics, as registered by now. Of Within<N>m, only Within."""
-    return [name.partition("<")[0] for metric in all_metrics() for name in (metric.name, *metric.aliases)]
+    return [name.partition("<")[0] for name in all_names()]
 
 
 def _cut_offs(value: object) -> tuple[int | str, ...]:
@@ -167,6 +172,18 @@ def _column(value: object) -> str:
 
 def _columns(value: object) -> tuple[str, ...]:
     return words_of(value, "a column's name")
+
+
+def _slice_columns(value: object) -> tuple[str, ...]:
+    """Commas part columns, except between the edges of buckets."""
+    columns: list[str] = []
+    for item in items_of(value):
+        for at, word in enumerate(_columns(item)):
+            if at and EDGES in columns[-1] and re.match(r"[-+.0-9]", word):
+                columns[-1] += f",{word}"
+            else:
+                columns.append(word)
+    return tuple(columns)
 
 
 def _labels(value: object) -> tuple[str, ...]:
@@ -190,6 +207,10 @@ def _path(value: object) -> str:
     if not isinstance(path, str):
         raise unexpected("a path", value)
     return path
+
+
+def _path_or_switch(value: object) -> str | bool | None:
+    return (value or None) if isinstance(value, bool) else _path(value)
 
 
 def _data(value: object) -> object:
@@ -235,12 +256,31 @@ CUT_OFFS = Parser(_cut_offs, "K...", repeatable=True, several=True, numeric=True
 COLUMN = Parser(_column, "COLUMN")
 JOINED_COLUMNS = Parser(_columns, "COLUMN", repeatable=True)
 SEVERAL_COLUMNS = replace(JOINED_COLUMNS, metavar="COLUMN...", several=True)
+SLICE_COLUMNS = replace(SEVERAL_COLUMNS, parse=_slice_columns)
 LABELS = Parser(_labels, "LABEL", repeatable=True, numeric=True)
 TEXT = Parser(_text, "TEXT")
+RUN_NAME = Parser(_text, "NAME")
 GRADE = Parser(_grade, "GRADE", numeric=True)
 PATH = Parser(_path, "FILE")
+PATH_OR_SWITCH = Parser(_path_or_switch, "FILE")
 DATA = Parser(_data, "FILE")
 DATA_PER_RUN = Parser(_data_per_run, "FILE", repeatable=True)
 IDS = replace(LABELS, metavar="ID...", several=True)
 CONFIG = Parser(_config, "FILE")
 SCHEDULER = Parser(_scheduler, "ADDRESS")
+
+BASELINES = ("popular", "frequent", "last", "markov")
+
+
+def _baseline_names(value: object) -> tuple[str, ...]:
+    """They keep their letter case, since tables show them."""
+    names = {word.lower(): word for word in words_of(value, "a baseline's name")}
+    for kind, name in names.items():
+        if kind not in BASELINES:
+            raise InputError(
+                f"choose from {', '.join(BASELINES)}, not {shown(name)}.{did_you_mean(kind, BASELINES)}"
+            )
+    return tuple(names.values())
+
+
+BASELINE_NAMES = Parser(_baseline_names, "WORD...", repeatable=True, several=True, choices=BASELINES)
