@@ -14,6 +14,7 @@ import pyarrow as pa
 from trajeval.core.arrays import Array, Ragged
 from trajeval.io.arrow import nulls, offsets, to_arrow
 from trajeval.io.containers.lines import Block
+from trajeval.io.containers.stretches import cut_out
 from trajeval.io.digits import Integers, integers
 from trajeval.io.integer_lists import integer_lists
 from trajeval.io.table import Column, Frame
@@ -117,13 +118,12 @@ def without_lists(block: Block, keys: Sequence[str]) -> tuple[Array, dict[str, R
     for key in keys:
         if not (own := _follow_key(letters, starts, key)).any():
             continue
-        cells = _cut(letters, np.column_stack([starts[own], stops[own]]).ravel())
-        if (found := integer_lists(_even_ones(cells), only_json=True)) is None:
+        if (found := integer_lists(cut_out(letters, starts[own], stops[own]), only_json=True)) is None:
             return letters, {}
         lists[key] = found
         emptied |= own
-    insides = np.column_stack([starts[emptied] + 1, stops[emptied] - 1]).ravel()
-    return _bytes_of(_outside(letters, insides)), lists
+    rest = cut_out(letters, np.append(0, stops[emptied] - 1), np.append(starts[emptied] + 1, len(letters)))
+    return np.frombuffer(rest.buffers()[2], np.uint8)[: offsets(rest)[-1]], lists
 
 
 def filled_in(emptied: pa.Array, lists: Ragged) -> pa.Array | None:
@@ -139,21 +139,3 @@ def _follow_key(letters: Array, positions: Array, key: str) -> Array:
     text = f"{json.dumps(key, ensure_ascii=False)}:".encode()
     starts = positions - (letters[positions - 1] == ord(" ")) - len(text)
     return np.asarray(_texts_at(letters, starts, len(text)) == text)
-
-
-def _cut(letters: Array, bounds: Array) -> pa.Array:
-    """The texts from each of `bounds` to the next, without a copy."""
-    return pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(letters))
-
-
-def _even_ones(texts: pa.Array) -> pa.Array:
-    return texts.take(to_arrow(np.arange(0, len(texts), 2)))
-
-
-def _outside(letters: Array, bounds: Array) -> pa.Array:
-    """The texts around some stretches, whose starts and stops take turns in `bounds`."""
-    return _even_ones(_cut(letters, np.concatenate([[0], bounds, [len(letters)]])))
-
-
-def _bytes_of(texts: pa.Array) -> Array:
-    return np.frombuffer(texts.buffers()[2], np.uint8)[: offsets(texts)[-1]]

@@ -107,5 +107,5 @@ def quotes_pair_up(data: Block, end: int, delimiter: bytes) -> bool:
     letters = np.frombuffer(data, np.uint8, end)
     quotes = np.flatnonzero(letters == ord('"'))
     opening = quotes[::2]
-    before = letters[opening[opening > 0] - 1]
-    return len(quotes) % 2 == 0 and bool(np.isin(before, list(delimiter + b'\r\n"')).all())
+    before = letters.take(opening[opening > 0] - 1).tobytes()
+    return len(quotes) % 2 == 0 and not before.translate(None, delimiter + b'\r\n"')
