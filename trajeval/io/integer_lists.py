@@ -6,7 +6,7 @@ import pyarrow as pa
 from trajeval.core.arrays import Ragged
 from trajeval.io.arrow import offsets
 from trajeval.io.digits import integers
-from trajeval.io.text_ids import edges
+from trajeval.io.text_ids import edges, letters_of
 
 
 def integer_lists(cells: pa.Array, only_json: bool = False) -> Ragged | None:
@@ -14,8 +14,8 @@ def integer_lists(cells: pa.Array, only_json: bool = False) -> Ragged | None:
     first, last, _ = edges(cells)
     if not len(cells) or not ((first == ord("[")) & (last == ord("]"))).all():
         return None
-    bounds = offsets(cells)
-    letters, bounds = np.frombuffer(cells.buffers()[2], np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    letters, bounds = letters_of(cells), offsets(cells)
+    bounds -= bounds[0]
     found = integers(letters)
     if found is None or not len(found.values):
         return None

@@ -33,10 +33,15 @@ def matching(texts: pa.Array, pattern: str) -> Array:
     return to_numpy(compute().match_substring_regex(texts, pattern)) & ~nulls(texts)
 
 
+def letters_of(texts: pa.Array) -> Array:
+    """The bytes of all texts, end to end."""
+    bounds = offsets(texts)
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)[bounds[0] : bounds[-1]]
+
+
 def holds(texts: pa.Array, letters: bytes) -> bool:
     """Whether any text has any of these letters; far quicker than asking each."""
-    bounds = offsets(texts)
-    data = (texts.buffers()[2] or pa.py_buffer(b""))[bounds[0] : bounds[-1]].to_pybytes()
+    data = letters_of(texts).tobytes()
     return any(letter in data for letter in letters)
 
 
@@ -65,7 +70,7 @@ def hashes(texts: pa.Array) -> Array:
     """A 63-bit hash of each text. Stored digests and per-row files depend on its exact output."""
     bounds = offsets(texts)
     data = np.zeros(bounds[-1] - bounds[0] + 8, np.uint8)
-    data[:-8] = np.frombuffer(texts.buffers()[2] or b"", np.uint8)[bounds[0] : bounds[-1]]
+    data[:-8] = letters_of(texts)
     words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     at, left = bounds[:-1] - bounds[0], np.diff(bounds)
     codes = mix(left)

@@ -14,7 +14,8 @@ from trajeval.core.errors import InputError, shown
 from trajeval.core.ids import may_be_rounded_ids
 from trajeval.core.pool import Pool
 from trajeval.io.arrow import checked, field_of, frame_of, is_list, one_piece, text_array, to_numpy
-from trajeval.io.containers.jsonl_integers import INTEGER_LIST, IntegerLines, filled_in, without_lists
+from trajeval.io.containers.jsonl_integers import IntegerLines
+from trajeval.io.containers.jsonl_lists import filled_in, without_lists
 from trajeval.io.containers.lines import BLOCK_BYTES, Block, Lines
 from trajeval.io.table import Frame, Request, Table, View
 
@@ -40,8 +41,7 @@ class JsonLines(Table):
         head = _with_paths(rows, self.paths) if self.paths else lines.head
         self.head = self._table(head, _ALL_KEYS, None)
         self.fields = {field.name: field_of(field.type) for field in self.head.schema}
-        self._integer_lists = [field.name for field in self.head.schema if field.type == INTEGER_LIST]
-        self._integers_only = None if lines.complete else IntegerLines.like(head, self.head.schema)
+        self._integer_lines = IntegerLines.like(lines.head, self.head.schema)
 
     def viewed(self, view: View) -> Table:
         return JsonLines(self.lines, view.paths) if view.paths else self
@@ -59,21 +59,20 @@ class JsonLines(Table):
     def _parse(self, request: Request, block: Block) -> Frame:
         if block.isspace():
             return Frame({}, 0)
-        if paths := [path for path in self.paths if path in request.columns]:
-            block = _with_paths(self._objects(block), paths)
+        if self._integer_lines and (frame := self._integer_lines.read(block, request.columns)) is not None:
+            return frame
+        paths = [path for path in self.paths if path in request.columns]
         fields = {name: pa.null() for name in _DECISIVE if name not in self.fields}
         fields |= {name: self.head.schema.field(name).type for name in request.columns}
-        if self._integers_only and (frame := self._integers_only.read(block, request.columns)) is not None:
-            return frame
-        return frame_of(self._table(block, request, pa.schema(fields)), request.columns)
+        table = _with_lists_apart(block, fields, paths)
+        if table is None or _lossy(table, request):
+            block = _with_paths(self._objects(block), paths) if paths else block
+            table = self._table(block, request, pa.schema(fields))
+        return frame_of(table, request.columns)
 
     def _table(self, block: Block, request: Request, schema: pa.Schema | None) -> pa.Table:
         """A block's columns. Arrow parses those whose values have one type, if that type loses nothing."""
-        table = None
-        if schema and self._integer_lists:
-            table = _with_integer_lists(block, schema, self._integer_lists)
-        if table is None:
-            table = _parsed(block, schema)
+        table = _parsed(block, schema)
         if table is None:
             return self._as_text(block, request, {})
         if lossy := _lossy(table, request):
@@ -172,17 +171,32 @@ def _parsed(block: Block | Array, schema: pa.Schema | None) -> pa.Table | None:
         return None
 
 
-def _with_integer_lists(block: Block, schema: pa.Schema, keys: Sequence[str]) -> pa.Table | None:
-    """Arrow is slow on lists, so it gets the block with those of `keys` emptied. None if that fails."""
-    rest, lists = without_lists(block, keys)
-    table = _parsed(rest, schema) if lists else None
+def _with_lists_apart(block: Block, fields: dict[str, pa.DataType], paths: Sequence[str]) -> pa.Table | None:
+    """The `fields`, of which `paths` lie inside objects. Arrow gets the block with plain lists emptied."""
+    steps = {name: name.split(".") if name in paths else [name] for name in fields}
+    rest, lists = without_lists(block, {steps[name][-1]: kind for name, kind in fields.items()})
+    try:
+        schema = pa.unify_schemas([pa.schema(_nested(steps[name], kind)) for name, kind in fields.items()])
+    except pa.ArrowException:  # such as an object that is asked for both whole and in part
+        return None
+    table = _parsed(rest, schema) if lists or paths else None
     if table is None:
         return None
-    for key in lists.keys() & set(schema.names):
-        if (column := filled_in(one_piece(table.column(key)), lists[key])) is None:
+    columns = {}
+    for name in fields:
+        column = one_piece(table.column(steps[name][0]))
+        for step in steps[name][1:]:
+            column = column.flatten()[column.type.get_field_index(step)]
+        if steps[name][-1] in lists and (column := filled_in(column, lists[steps[name][-1]])) is None:
             return None
-        table = table.set_column(schema.get_field_index(key), key, column)
-    return table
+        columns[name] = column
+    return pa.table(columns)
+
+
+def _nested(steps: Sequence[str], kind: pa.DataType) -> dict[str, pa.DataType]:
+    """The fields that lead to a value. A key with dots could lead there too, and so must be absent."""
+    dotted = {".".join(steps[:count]): pa.null() for count in range(2, len(steps) + 1)}
+    return {steps[0]: pa.struct(_nested(steps[1:], kind)) if dotted else kind, **dotted}
 
 
 def _lossy(table: pa.Table, request: Request) -> list[str]:

@@ -1,7 +1,4 @@
-"""Integers in JSON Lines, read without Arrow's parser, which is ten times slower on lists of them.
-
-Each function proves that it applies to a block, and otherwise leaves the block to that parser.
-"""
+"""JSON Lines that hold only integers and lists of them, read without a parser."""
 
 import json
 import re
@@ -12,15 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from trajeval.core.arrays import Array, Ragged
-from trajeval.io.arrow import nulls, offsets, to_arrow
 from trajeval.io.containers.lines import Block
-from trajeval.io.containers.stretches import cut_out
+from trajeval.io.containers.stretches import texts_at
 from trajeval.io.digits import Integers, integers
-from trajeval.io.integer_lists import integer_lists
 from trajeval.io.table import Column, Frame
 from trajeval.io.text_ids import is_digit
 
-INTEGER_LIST = pa.list_(pa.int64())
+_INTEGER_LIST = pa.list_(pa.int64())
 _RUN = re.compile(rb"-?[0-9]+(?:, ?-?[0-9]+)*")
 
 
@@ -36,9 +31,9 @@ class IntegerLines(NamedTuple):
         """Lines like the first, if each of its keys holds an integer or a list of them."""
         line = head[: head.find(b"\n") + 1]
         texts = _RUN.split(line)
-        if not set(schema.types) <= {pa.int64(), INTEGER_LIST} or len(texts) != len(schema) + 1:
+        if not set(schema.types) <= {pa.int64(), _INTEGER_LIST} or len(texts) != len(schema) + 1:
             return None
-        is_list = [kind == INTEGER_LIST for kind in schema.types]
+        is_list = [kind == _INTEGER_LIST for kind in schema.types]
         row = {key: [0] if is_list[at] else 0 for at, key in enumerate(schema.names)}
         fits = b"".join(b"0".join(texts).split()) == json.dumps(row, separators=(",", ":")).encode()
         return IntegerLines(schema.names, is_list, texts) if fits else None
@@ -69,7 +64,7 @@ class IntegerLines(NamedTuple):
             return False
         between = [(text, stops[at : -1 : len(self.keys)]) for at, text in enumerate([*inner, last + first])]
         return all(
-            _texts_at(letters, starts, len(text)).tobytes() == text * len(starts)
+            texts_at(letters, starts, len(text)).tobytes() == text * len(starts)
             and _starts_integer(letters.take(starts + len(text), mode="clip")).all()
             for text, starts in [(first, np.zeros(1, np.int64)), *between]
         )
@@ -89,53 +84,9 @@ def _are_followed(letters: Array, found: Integers, spaced: bool) -> Array:
     return followed.take(found.ends)
 
 
-def _texts_at(letters: Array, starts: Array, length: int) -> Array:
-    """The texts of one length from each of `starts` on; empty ones where they would stick out."""
-    texts = np.ndarray(max(len(letters) - length + 1, 0), f"S{length}", letters, strides=(1,))
-    fits = (starts >= 0) & (starts < len(texts))
-    if fits.all():
-        return texts[starts]
-    found = np.zeros(len(starts), texts.dtype)
-    found[fits] = texts[starts[fits]]
-    return found
-
-
 def _every(runs: Ragged, first: int, step: int) -> Ragged:
     """The rows from `first` on, `step` apart."""
     lengths = runs.lengths.reshape(-1, step)
     if (lengths != lengths[0]).any():
         return runs[np.arange(first, len(runs), step)]
     return Ragged.of(runs.values.reshape(len(lengths), -1)[:, runs.offsets[first] : runs.offsets[first + 1]])
-
-
-def without_lists(block: Block, keys: Sequence[str]) -> tuple[Array, dict[str, Ragged]]:
-    """The block with [] in place of the lists of some keys, and those lists: none, if any is not plain."""
-    letters = np.frombuffer(block, np.uint8)
-    brackets = np.flatnonzero((letters == ord("[")) | (letters == ord("]")))
-    opening = np.flatnonzero(letters[brackets[:-1]] == ord("["))
-    starts, stops = brackets[opening], brackets[opening + 1] + 1
-    lists, emptied = {}, np.zeros(len(starts), bool)
-    for key in keys:
-        if not (own := _follow_key(letters, starts, key)).any():
-            continue
-        if (found := integer_lists(cut_out(letters, starts[own], stops[own]), only_json=True)) is None:
-            return letters, {}
-        lists[key] = found
-        emptied |= own
-    rest = cut_out(letters, np.append(0, stops[emptied] - 1), np.append(starts[emptied] + 1, len(letters)))
-    return np.frombuffer(rest.buffers()[2], np.uint8)[: offsets(rest)[-1]], lists
-
-
-def filled_in(emptied: pa.Array, lists: Ragged) -> pa.Array | None:
-    """A column of emptied lists and nulls with its lists put back; None if they are not all its own."""
-    null = nulls(emptied)
-    if len(emptied.values) or len(lists) != len(emptied) - emptied.null_count:
-        return None
-    return to_arrow(lists).take(to_arrow(np.cumsum(~null) - 1, null)) if null.any() else to_arrow(lists)
-
-
-def _follow_key(letters: Array, positions: Array, key: str) -> Array:
-    """Whether a key and its colon come before each position, with at most a space between."""
-    text = f"{json.dumps(key, ensure_ascii=False)}:".encode()
-    starts = positions - (letters[positions - 1] == ord(" ")) - len(text)
-    return np.asarray(_texts_at(letters, starts, len(text)) == text)

@@ -1,4 +1,4 @@
-"""Stretches of a block as Arrow text. Where cells need no unquoting, cutting them out is quicker than parsing."""
+"""Stretches of a block as texts. Cutting cells out is quicker than parsing, where none has quotes."""
 
 import codecs
 import re
@@ -20,6 +20,17 @@ def cut_out(letters: Array, starts: Array, stops: Array) -> pa.Array:
     return with_gaps.take(to_arrow(np.arange(0, len(bounds), 2, dtype=np.int32)))
 
 
+def texts_at(letters: Array, starts: Array, length: int) -> Array:
+    """The texts of one length from each of `starts` on; empty ones where they would stick out."""
+    texts = np.ndarray(max(len(letters) - length + 1, 0), f"S{length}", letters, strides=(1,))
+    fits = (starts >= 0) & (starts < len(texts))
+    if fits.all():
+        return texts[starts]
+    found = np.zeros(len(starts), texts.dtype)
+    found[fits] = texts[starts[fits]]
+    return found
+
+
 class Grid(NamedTuple):
     """Lines that have equally many cells."""
 
@@ -28,7 +39,7 @@ class Grid(NamedTuple):
 
     @staticmethod
     def of(block: Block, delimiter: str, width: int) -> "Grid | None":
-        """None if a filled line has another number of cells. Quotes are letters, and a line ends the block."""
+        """None if a filled line has another number of cells. The block ends with a line break."""
         if b"\r" in block:
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if block.startswith(codecs.BOM_UTF8):  # where files were joined
