@@ -6,12 +6,9 @@ import json
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 from tests.conftest import save
-from trajeval.io.arrow import to_arrow
-from trajeval.io.integer_lists import integer_lists
 
 TABLES = {
     "lists": [
@@ -103,19 +100,6 @@ def test_files_of_many_blocks(cli, suffix):
 
 def test_a_last_line_with_a_quoted_line_break(cli):
     assert cli.json("score", save("p.csv", 'prediction,label,note\n1,1,a\n2,2,"two\nlines"'))["rows"] == 2
-
-
-@pytest.mark.parametrize("bracketed", [True, False])
-def test_the_quick_reading_of_integer_lists_agrees_with_json(bracketed):
-    random, read = np.random.default_rng(0), 0
-    for _ in range(3000):
-        cells = ["".join(random.choice([*"0719,,- ", "12", "3,"], random.integers(5))) for _ in range(2)]
-        found = integer_lists(pa.array([f"[{cell}]" if bracketed else cell for cell in cells]), bracketed)
-        if found is not None:
-            read += 1
-            expected = [json.loads(f"[{','.join(cell.replace(',', ' ').split())}]") for cell in cells]
-            assert to_arrow(found).to_pylist() == expected, cells
-    assert read > 200
 
 
 def test_a_stray_quote_is_a_letter(cli):

@@ -29,13 +29,15 @@ class IntegerLines(NamedTuple):
     @staticmethod
     def like(head: bytes, schema: pa.Schema) -> "IntegerLines | None":
         """Lines like the first, if each of its keys holds an integer or a list of them."""
-        line = head[: head.find(b"\n") + 1]
-        texts = _RUN.split(line)
-        if not set(schema.types) <= {pa.int64(), _INTEGER_LIST} or len(texts) != len(schema) + 1:
+        if not schema or not set(schema.types) <= {pa.int64(), _INTEGER_LIST}:
             return None
+        texts = _RUN.split(head[: head.find(b"\n") + 1])
         is_list = [kind == _INTEGER_LIST for kind in schema.types]
         row = {key: [0] if is_list[at] else 0 for at, key in enumerate(schema.names)}
-        fits = b"".join(b"0".join(texts).split()) == json.dumps(row, separators=(",", ":")).encode()
+        fits = (
+            len(texts) == len(row) + 1
+            and b"".join(b"0".join(texts).split()) == json.dumps(row, separators=(",", ":")).encode()
+        )
         return IntegerLines(schema.names, is_list, texts) if fits else None
 
     def read(self, block: Block, keys: Sequence[str]) -> Frame | None:
