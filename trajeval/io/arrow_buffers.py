@@ -101,10 +101,12 @@ def to_arrow(column: Array | Ragged | ArrowColumn, null: Array | None = None) ->
 
 def text_array(texts: Sequence[str | None]) -> pa.Array:
     """Python strings as an Arrow array."""
-    encoded = [(text or "").encode(errors="replace") for text in texts]
-    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    null = np.array([text is None for text in texts], bool)
-    return _strings(pa.string(), np.frombuffer(b"".join(encoded), np.uint8), lengths, null)
+    filled = [text or "" for text in texts]
+    data = "".join(filled).encode(errors="replace")
+    sized = filled if data.isascii() else [text.encode(errors="replace") for text in filled]
+    lengths = np.fromiter(map(len, sized), np.int64, len(sized))
+    null = np.array([text is None for text in texts], bool) if None in texts else None
+    return _strings(pa.string(), np.frombuffer(data, np.uint8), lengths, null)
 
 
 def _padded_texts(column: Array) -> pa.Array:

@@ -72,9 +72,9 @@ def may_name_rows(data: Mapping[Any, Any]) -> bool:
         return False
     if all(isinstance(value, Mapping) for value in values):
         # pandas saves a frame as {column: {row: value}}.
-        is_frame = has_column_names(data) and all(value.keys() == values[0].keys() for value in values)
-        numbers = chain.from_iterable(value.values() for value in values)
-        return not is_frame and all(map(_is_score, numbers))
+        is_frame = all(value.keys() == values[0].keys() for value in values) and has_column_names(data)
+        numbers = list(chain.from_iterable(value.values() for value in values))
+        return not is_frame and (set(map(type, numbers)) <= {int, float} or all(map(_is_score, numbers)))
     if has_column_names(data):
         return False
     return all(map(_is_id, values)) or all(map(_is_list_of_ids, values))
