@@ -98,22 +98,50 @@ class Visits(Lists):
         return self.history["location_id"][-self.rows :]
 
 
+@dataclass
+class Trajectories:
+    """Fifteen days of each of `rows` users, who keep to a few cells. A day has about 14 of its 48 slots."""
+
+    rows: int
+
+    def points(self, model):
+        """Return the columns uid, d, t, x and y. Every `model` has the same users, days and times."""
+        rng = np.random.default_rng(12)
+        seen = rng.beta(3, 7, (self.rows, 1, 1)) > rng.random((self.rows, 15, 48), np.float32)
+        haunts = rng.integers(20, 180, (self.rows, 1, 2)) + rng.integers(-12, 13, (self.rows, 8, 2))
+        user, day, slot = np.nonzero(seen)
+        rng = np.random.default_rng([13, model])
+        moves = np.cumsum(rng.random(len(user)) < 0.4)
+        cells = haunts[user, rng.geometric(0.45, len(user) + 1)[moves] % 8]
+        cells += rng.integers(-2, 3, cells.shape) * (rng.random((len(user), 1)) < 0.2)
+        return {"uid": user, "d": day + 60, "t": slot, "x": cells[:, 0], "y": cells[:, 1]}
+
+
 DATASETS = {
-    "dense": Dense(50_000, 5_000),
-    "dense-tenth": Dense(5_000, 5_000),
+    "dense": Dense(200_000, 5_000),
+    "half": Dense(100_000, 5_000),
+    "dense-tenth": Dense(20_000, 5_000),
     "small": Dense(1_347, 4_981),
-    "users": Dense(100_000, 5_000),
-    "large": Dense(200_000, 5_000),
+    "batches": Dense(16_384, 7_833),
     "locations-101": Dense(6_000_000, 101),
     "locations-1000": Dense(30_000, 1_000),
     "locations-1m": Dense(1_000, 1_000_000),
     "truths-20": Dense(50_000, 5_000, truths=20),
-    "truths-1000": Dense(30_000, 5_000, truths=1_000),
+    "truths-1000": Dense(40_000, 5_000, truths=1_000),
+    "near-100": Dense(50_000, 2_000, truths=100),
+    "near-100-tenth": Dense(5_000, 2_000, truths=100),
+    "near-1000": Dense(50_000, 2_000, truths=1_000),
+    "near-1000-tenth": Dense(5_000, 2_000, truths=1_000),
+    "few-places": Dense(500_000, 200, truths=5),
+    "few-places-tenth": Dense(50_000, 200, truths=5),
     "lists-200k": Lists(200_000),
     "lists-500k": Lists(500_000),
-    "lists-1m": Lists(1_000_000),
-    "lists-3m": Lists(3_000_000),
-    "lists-5m": Lists(5_000_000),
+    **{f"lists-{millions}m": Lists(millions * 1_000_000) for millions in (1, 2, 3, 5, 8, 16)},
     "trained": Trained(29_858),
-    "visits": Visits(1_000_000, 200_000),
+    "days-3k": Trajectories(3_000),
+    "days-15k": Trajectories(15_000),
+    "days-30k": Trajectories(30_000),
+    "visits": Visits(1_600_000, 200_000),
+    "visits-20k": Visits(20_000, 20_000),
+    "visits-2k": Visits(2_000, 20_000),
 }

@@ -18,7 +18,6 @@ from trajeval.core.pool import Pool, lasting_pool
 from trajeval.engine.arrays import ArrayFeeder, PlainArray
 from trajeval.engine.local import Job, name_of_key, run
 from trajeval.engine.mistakes import TRIED_ROWS
-from trajeval.engine.pairing import repeated_key_cause
 from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import State
 from trajeval.io.source import Source
@@ -209,9 +208,10 @@ class Evaluator:
         return other
 
     def _require_distinct_keys(self) -> None:
-        if repeated := self._state.repeated_key():
+        if self._pipeline and (repeated := self._state.repeated_key()):
+            cause = self._pipeline.ranker.repeated_key_cause(name_of_key(repeated))
             with self._options.wording():
-                raise InputError(f"Among the batches, {repeated_key_cause(name_of_key(repeated))}")
+                raise InputError(f"Among the batches, {cause}")
 
     def result(self) -> Result:
         """The values so far. Files that the options name, such as `per_row`, are written now."""

@@ -1,8 +1,8 @@
 """From paired rows to ranked ones."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,21 +10,23 @@ from trajeval.core.arrays import Ragged
 from trajeval.core.errors import RowError, refuse
 from trajeval.core.exclusion import is_excluded
 from trajeval.core.geo import Places
-from trajeval.core.ids import NULL, Labels, combine, looks_hashed
+from trajeval.core.ids import Labels, looks_hashed
 from trajeval.core.placements import ALL
 from trajeval.core.ranked import ColumnName, Count, Marks, Own, Ranked
 from trajeval.core.truth import Truth
-from trajeval.engine.exclusion import Exclusion
+from trajeval.engine import remarks
+from trajeval.engine.measuring import Measurer
+from trajeval.engine.pairing import repeated_key_cause
+from trajeval.engine.state import State
+from trajeval.metrics import Measure
 from trajeval.rankers.candidates import ScoredCandidates
 from trajeval.rankers.columns import ScoreColumns
 from trajeval.rankers.lists import RankedLists
 from trajeval.rankers.matrix import ScoreMatrix
 from trajeval.rankers.predictions import NoPredictions, Predictions
 from trajeval.reading.per_row import Stored
-from trajeval.reading.reading import Reading
 from trajeval.reading.rows import Input, Rows
 
-_STEP_BITS = 24  # of a row's number; those above are its sequence's
 _WORDS_CAUSE = (
     "the label holds a predicted id among other words, so it may be a set without brackets. Write sets as "
     "['a1', 'b2'], or pass `--truth-kind single` if each label is one id."
@@ -34,29 +36,14 @@ _OTHER_EXCLUSION = (
 )
 
 
-class HistoryColumns(Protocol):
-    """Slices that come from past visits."""
-
-    use: str  # which visits count
-
-    def columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
-        """The slices of some rows. What the rows say about the history is added to `counts`."""
-
-    def check(self, counts: Counter[str]) -> None:
-        """Refuse the history if the counts of all rows speak against it."""
-
-
-@dataclass(frozen=True)
-class Ranker:
-    reading: Reading
+@dataclass(frozen=True, kw_only=True)
+class Ranker(Measurer):
     depth: int  # ranks beyond this change no metric
     top: int = 0  # the predicted ids wanted for each row
-    places: Places | None = None  # in which every true and predicted id must be
     one_label_for: str | None = None  # a metric that can take no sets
-    history: HistoryColumns | None = None
-    identifies_rows: bool = False
     largest_k: int = 0
-    exclusion: Exclusion = field(default_factory=Exclusion)
+
+    has_placements: ClassVar[bool] = True
 
     @property
     def excludes(self) -> bool:
@@ -64,48 +51,57 @@ class Ranker:
         layout = self.reading.layout
         return layout.has_exclusion if isinstance(layout, Stored) else bool(self.exclusion)
 
-    def rank(self, rows: Rows, counts: Counter[str]) -> Ranked:
+    def protocol(self) -> dict[str, object]:
+        return self.reading.protocol()
+
+    def hints(self, state: State, measures: list[Measure]) -> list[str]:
+        return remarks.hints(self.reading, state, measures)
+
+    def repeated_key_cause(self, name: str) -> str:
+        return repeated_key_cause(name)
+
+    def measure(self, rows: Rows, counts: Counter[str]) -> Ranked:
         """Rank rows whose truth is settled. If they have no predictions, each is a miss."""
         truth, truth_input = rows.truth, self.reading.truth_input
         assert truth is not None
-        predictions = NoPredictions(len(rows)) if rows.predictions is None else rows.predictions
-        excluded, of_exclusion = None, {}
-        if self.exclusion or self.reading.layout.is_stored:
-            with rows.blame(truth_input):
-                excluded = self.exclusion.of(rows, counts) if self.exclusion else None
-                of_exclusion = self._columns_of_exclusion(rows, excluded)
-        with rows.blame(Input.PREDS):
-            if excluded is not None:
-                whole, predictions = predictions, predictions.without(excluded)
-            if self.top and isinstance(predictions, ScoreMatrix):
-                predictions = predictions.shortlisted(self.top)
-            above, tied, marks = predictions.place(truth, self.depth)
-            top = predictions.top(self.top) if self.top else None
-            if top is not None and self.places:
-                if self.reading.options.unknown == "error":
-                    _require_coordinates(self.places, top, "predicted", ", or pass `--unknown miss`")
-                else:
-                    marks[Count.UNPLACED] = top.count(self.places.lacks(top.values)) > 0
+        whole = NoPredictions(len(rows)) if rows.predictions is None else rows.predictions
         with rows.blame(truth_input):
-            if Count.UNKNOWN_LABELS in marks and self.reading.options.unknown == "error":
-                self._refuse_unknown(truth.ids)
-            self._check_truth(rows, truth, predictions)
-            columns = self._columns(rows, counts) | of_exclusion
+            excluded = self.exclusion.of(rows, counts) if self.exclusion else None
+            of_exclusion = self._columns_of_exclusion(rows, excluded)
+        with rows.blame(Input.PREDS):
+            left = whole if excluded is None else whole.without(excluded)
+            ranked = self._ranked(truth, left)
+        with rows.blame(truth_input):
+            self._check_truth(rows, ranked, left)
+            ranked.columns = self.columns(rows, counts) | of_exclusion
+            self._require_enough_negatives(ranked)
+
         if excluded is not None:
-            marks |= _shortened(whole, predictions, self.largest_k)
-            marks[Count.EXCLUDED_TRUTH] = truth.ids.count(is_excluded(truth.ids, excluded)) > 0
+            ranked.marks |= _shortened(whole, left, self.largest_k)
+            ranked.marks[Count.EXCLUDED_TRUTH] = truth.ids.count(is_excluded(truth.ids, excluded)) > 0
         if not truth.ids.width:
-            marks[Count.EMPTY_TRUTH] = truth.ids.lengths == 0
+            ranked.marks[Count.EMPTY_TRUTH] = truth.ids.lengths == 0
         if rows.predictions is None:
-            marks[Count.MISSING] = np.ones(len(rows), bool)
-        ranked = Ranked(truth, above, tied, top, columns, marks)
-        if negatives := self.reading.options.negatives:
-            with rows.blame(truth_input):
-                self._require_enough(ranked, negatives)
+            ranked.marks[Count.MISSING] = np.ones(len(rows), bool)
         return ranked
+
+    def _ranked(self, truth: Truth, predictions: Predictions) -> Ranked:
+        """The placements of the true ids, and the top ids if a metric needs them."""
+        if self.top and isinstance(predictions, ScoreMatrix):
+            predictions = predictions.shortlisted(self.top)
+        above, tied, marks = predictions.place(truth, self.depth)
+        top = predictions.top(self.top) if self.top else None
+        if top is not None and self.places:
+            if self.reading.options.unknown == "error":
+                _require_coordinates(self.places, top, "predicted", ", or pass `--unknown miss`")
+            else:
+                marks[Count.UNPLACED] = top.count(self.places.lacks(top.values)) > 0
+        return Ranked(truth, above, tied, top, marks=marks)
 
     def _columns_of_exclusion(self, rows: Rows, excluded: Ragged | None) -> dict[ColumnName, Labels]:
         """A code for each row's excluded ids, which is 0 for none, and how many of them could be ranked."""
+        if excluded is None and not self.reading.layout.is_stored:
+            return {}
         nothing = Labels(np.zeros(len(rows), np.int64))
         codes, count = nothing, nothing
         if excluded is not None:
@@ -119,7 +115,10 @@ class Ranker:
             codes = stored
         return {Own.EXCLUSION: codes, Own.EXCLUDED: count} if self.excludes else {}
 
-    def _require_enough(self, ranked: Ranked, negatives: int) -> None:
+    def _require_enough_negatives(self, ranked: Ranked) -> None:
+        negatives = self.reading.options.negatives
+        if not negatives:
+            return
         assert self.reading.locations
         others = ranked.others(self.reading.locations)
         refuse(
@@ -129,7 +128,10 @@ class Ranker:
             ),
         )
 
-    def _check_truth(self, rows: Rows, truth: Truth, predictions: Predictions) -> None:
+    def _check_truth(self, rows: Rows, ranked: Ranked, predictions: Predictions) -> None:
+        truth = ranked.truth
+        if Count.UNKNOWN_LABELS in ranked.marks and self.reading.options.unknown == "error":
+            self._refuse_unknown(truth.ids)
         if self.one_label_for:
             cause = f"{self.one_label_for} needs one true location per row, but this row has more."
             refuse(truth.ids.lengths > 1, cause)
@@ -138,20 +140,6 @@ class Ranker:
         if rows.label_words is not None:
             words = Truth(rows.label_words).cleaned()
             refuse(words.ids.count(predictions.place(words, self.depth).above >= 0) > 0, _WORDS_CAUSE)
-
-    def _columns(self, rows: Rows, counts: Counter[str]) -> dict[ColumnName, Labels]:
-        columns = self.history.columns(rows, counts) if self.history else {}
-        found = rows.columns | columns
-        for name in self.reading.carried.names:  # a row with no prediction lacks the predictions' columns
-            columns[name] = found[name] if name in found else Labels(np.full(len(rows), NULL))
-        if self.identifies_rows:
-            step = np.zeros(len(rows), np.int64) if rows.step is None else rows.step
-            columns[Own.ROW] = Labels((rows.numbers[self.reading.truth_input] << _STEP_BITS) + step)
-            if rows.key is not None:
-                codes = rows.key.codes()
-                with_step = combine([codes, step]) if self.reading.options.steps == "all" else codes
-                columns[Own.KEY] = Labels(np.where(codes == NULL, NULL, with_step))
-        return columns
 
     def _refuse_unknown(self, ids: Ragged) -> None:
         columns = self.reading.layout.score_columns

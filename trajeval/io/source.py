@@ -85,6 +85,10 @@ class Source:
             raise InputError(f"{self.name}: it has no column {min(rests)}-. Columns are numbered from 1.")
         return self.viewed(self.view._replace(header=False, numbered=True, rests=tuple(sorted(set(rests)))))
 
+    def with_names(self, names: Sequence[str]) -> "Source":
+        """Lines with no header or a matrix, with a name for each column."""
+        return self.viewed(self.view._replace(header=False, numbered=True, names=tuple(names)))
+
     def with_fields(self, paths: Sequence[str]) -> "Source":
         """The same input with a column for each of `paths` that names a field, as `output.prediction` may."""
         dotted = [path for path in paths if "." in path]
@@ -95,6 +99,11 @@ class Source:
     def viewed(self, view: View) -> "Source":
         if view == self.view:
             return self
+        gets_names = view.names and not self.view.names
+        if gets_names and len(view.names) != (self.first.cells_per_line or self.first.matrix_width):
+            raise InputError(
+                f"{self.name}: every row must be the values {', '.join(view.names)}, with no nulls."
+            )
         if len(self.parts) > 1 or self._first is None:
             parts = [part.viewed(view) if isinstance(part, Table) else part for part in self.parts]
             return Source(self.name, parts, view=view)

@@ -32,6 +32,7 @@ class CutOff(Enum):
     FIRST_RANK = auto()  # there is no K: it judges the top prediction
     TRUTH_SIZE = auto()  # there is no K: each row's is its number of true locations
     EVERY_RANK = auto()  # there is no K: any rank may matter
+    NO_RANKS = auto()  # there is no K: it judges no ranking
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from typing import TypeVar
 from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, shown
 from trajeval.core.placements import ALL, Placements
-from trajeval.metrics import distance, familiarity, pooled, ranks
+from trajeval.metrics import distance, familiarity, pooled, ranks, trajectories
 from trajeval.metrics.metric import CutOff, Measure, Metric, PlacementMetric, TopMetric
 from trajeval.metrics.top import Top
 
@@ -30,6 +30,7 @@ BUILT_IN: tuple[Metric, ...] = (
     distance.DISTANCE,
     distance.MEDIAN_DISTANCE,
     distance.WITHIN,
+    *trajectories.METRICS,
 )
 _added: dict[str, Metric] = {}
 

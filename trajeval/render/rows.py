@@ -167,23 +167,27 @@ class PerRowWriter:
         """With no outputs, the rows stay in memory."""
         reading = pipeline.reading
         self.pipeline, self.graded = pipeline, reading.truth.is_graded
+        self.names = [name for name in reading.carried.names if name not in pipeline.bucketed]
+        metadata = self._metadata() if pipeline.ranker.has_placements else {}
+        self.rows = RowWriter(outputs, "--per-row", metadata) if outputs else RowCollector(metadata)
+
+    def _metadata(self) -> Mapping[bytes, bytes]:
+        """What lets a later run score the placements."""
+        reading = self.pipeline.reading
         layout = per_row.Stored(
             self.graded,
             reading.protocol(),
             baseline_of(reading),
             ranked_all=reading.ranks_all,
-            has_exclusion=pipeline.ranker.excludes,
+            has_exclusion=self.pipeline.ranker.excludes,
         )
-        metadata = per_row.metadata(layout)
-        self.rows = RowWriter(outputs, "--per-row", metadata) if outputs else RowCollector(metadata)
-        self.names = [name for name in reading.carried.names if name not in pipeline.bucketed]
         if clash := {per_row.GRADES, *layout.columns} & set(self.names):
             raise InputError(f"--per-row has its own column {min(clash)!r}. Rename the input's.")
+        return per_row.metadata(layout)
 
-    def add(self, ranked: Ranked) -> None:
+    def _placements(self, ranked: Ranked) -> dict[str, Written]:
         ids = ranked.truth.ids
-        columns: dict[str, Written] = {name: ranked.columns[name] for name in self.names}
-        columns[per_row.IDS] = ids
+        columns: dict[str, Written] = {per_row.IDS: ids}
         if self.graded:
             columns[per_row.GRADES] = ids.holding(ranked.truth.all_grades())
         columns |= {per_row.ABOVE: ids.holding(ranked.above), per_row.TIED: ids.holding(ranked.tied)}
@@ -192,6 +196,12 @@ class PerRowWriter:
             for own, name in per_row.EXCLUSION.items()
             if own in ranked.columns
         }
+        return columns
+
+    def add(self, ranked: Ranked) -> None:
+        columns: dict[str, Written] = {name: ranked.columns[name] for name in self.names}
+        if self.pipeline.ranker.has_placements:
+            columns |= self._placements(ranked)
         evidence, values = self.pipeline.evidence(ranked), {}
         for tally in self.pipeline.tallies:
             if isinstance(tally, Means):

@@ -78,6 +78,17 @@ def _unit_name(measure: Measure, style: Style) -> str:
     return f"In {measure.metric.unit}" if measure.metric.unit else "Differences"
 
 
+def _curves(runs: Sequence[Run], style: Style) -> dict[str, Markup] | None:
+    """Trajectories have none."""
+    if not runs[0].curve:
+        return None
+    title = f"{curve_name(runs[0].measures)} against K"
+    return {
+        "recall": inline(curves.recall(runs, style.percent), "recall", title),
+        "ranks": inline(curves.ranks(runs, style.percent), "ranks", "Where the truth ranks"),
+    }
+
+
 def _slices(runs: Sequence[Run], style: Style) -> dict[str, object] | None:
     sliced = [run.sliced for run in runs if run.sliced]
     if not sliced:
@@ -160,10 +171,7 @@ def render(result: Findings, style: Style) -> str:
         tables=others,
         confidence=f"{result.confidence * 100:g}%",
         uncertain=any(bounds for run in runs for _, bounds in run.curve.values()),
-        recall=inline(
-            curves.recall(runs, style.percent), "recall", f"{curve_name(runs[0].measures)} against K"
-        ),
-        ranks=inline(curves.ranks(runs, style.percent), "ranks", "Where the truth ranks"),
+        curves=_curves(runs, style),
         differences=list(_differences(result, style)) if result.comparisons else [],
         slices=_slices(runs, style),
         maps=_maps(runs, style),
