@@ -138,7 +138,7 @@ def test_a_long_id_after_many_short_ones_keeps_its_bits(cli, suffix):
     line = '{{"label":{},"ranking":{}}}\n' if suffix == "jsonl" else '{},"{}"\n'
     header = "" if suffix == "jsonl" else "label,ranking\n"
     text = header + "".join(line.format(label, ids).replace(" ", "") for label, ids in rows)
-    assert cli.metrics("score", save(f"p.{suffix}", text)) == {"Recall@1": 400_001 / 400_002}
+    assert cli.metrics(save(f"p.{suffix}", text)) == {"Recall@1": 400_001 / 400_002}
 
 
 @pytest.mark.parametrize("line_break", [b"\n", b"\r\n", b"\r\r\n"])

@@ -83,7 +83,7 @@ def _are_followed(letters: Array, found: Integers, spaced: bool) -> Array:
         may_start = may_start[1:] & (letters[:-1] == ord(" "))
     followed = letters[1:] == ord(",")
     followed[: len(may_start) - 2] &= may_start[2:]
-    return followed.take(found.ends)
+    return np.asarray(followed.take(found.ends))
 
 
 def _every(runs: Ragged, first: int, step: int) -> Ragged:
