@@ -142,21 +142,21 @@ def test_a_long_id_after_many_short_ones_keeps_its_bits(cli, suffix):
 
 
 @pytest.mark.parametrize("line_break", [b"\n", b"\r\n", b"\r\r\n"])
-def test_cells_that_are_cut_out_agree_with_arrow(line_break):
+@pytest.mark.parametrize("last_line", [b"q22, 8,", b'"q","[8, 9]",""'])
+def test_cells_that_are_cut_out_agree_with_arrow(line_break, last_line):
     random, read = np.random.default_rng(3), 0
-    whole = line_break.join([b"", b"q1,7,0.5", b"q1,,x", b"q22, 8,", b""])
+    whole = line_break.join([b"", b"q1,7,0.5", b"q1,,x", last_line, b""])
     for _ in range(500):
-        block = damaged(whole, random, b"a,, \r\n") + b"\n"
-        grid = Grid.of(block, ",", 3)
-        try:
-            table = pyarrow.csv.read_csv(
-                io.BytesIO(block),
-                pyarrow.csv.ReadOptions(column_names=list("abc"), use_threads=False),
-                convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys("abc", pa.string())),
-            )
-        except pa.ArrowInvalid:
-            assert grid is None, block
+        block = damaged(whole, random, b'a,, "\r\n') + b"\n"
+        grid = Grid.of(block, ",", 3, quoting=True)
+        if grid is None:
+            assert block != whole + b"\n"
             continue
+        table = pyarrow.csv.read_csv(
+            io.BytesIO(block),
+            pyarrow.csv.ReadOptions(column_names=list("abc"), use_threads=False),
+            convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys("abc", pa.string())),
+        )
         read += 1
         assert [grid.column(at).to_pylist() for at in range(3)] == list(table.to_pydict().values()), block
         outer = [cell for row in table.to_pylist() for cell in (row["a"], row["c"])]

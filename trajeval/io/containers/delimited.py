@@ -126,8 +126,7 @@ class Delimited(Table):
             return Frame({}, 0)
         if self._has_rests:
             return self._uneven(request, block)
-        has_quotes = self.delimiter != SPACES and b'"' in block
-        grid = None if has_quotes else Grid.of(block, self.delimiter, len(self.names))
+        grid = Grid.of(block, self.delimiter, len(self.names), quoting=self.delimiter != SPACES)
         if grid and places and (frame := _matrix(places, grid)) is not None:
             return frame
         if (frame := self._tidy(request, block, grid)) is not None:
