@@ -44,8 +44,7 @@ class Grid(NamedTuple):
 
         The block ends with a line break.
         """
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        block = _without_returns(block)
         if block.startswith(codecs.BOM_UTF8):  # where files were joined
             return None
         letters = np.frombuffer(block, np.uint8)
@@ -82,6 +81,15 @@ class Grid(NamedTuple):
         if self.quoted is not None:
             starts, stops = starts + self.quoted[:, columns], stops - self.quoted[:, columns]
         return cut_out(self.letters, starts, stops)
+
+
+def _without_returns(block: Block) -> Block:
+    """The block with line feeds alone, and perhaps more empty lines. Replacing pairs would be slow."""
+    if b"\r" not in block:
+        return block
+    letters = np.frombuffer(block, np.uint8)
+    is_lone = (letters[:-1] == ord("\r")) & (letters[1:] != ord("\n"))
+    return block.replace(b"\r", b"\n" if is_lone.any() else b"")
 
 
 def _stops_outside_quotes(letters: Array, delimiter: str) -> tuple[Array, Array]:
