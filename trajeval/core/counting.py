@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, bisect
+from trajeval.core.arrays import Array, Ragged, bisect, runs
 from trajeval.core.errors import RowError
-from trajeval.core.scores import LazyMatrix, comparable, half_keys, row_blocks
+from trajeval.core.scores import LazyMatrix, comparable, half_keys, lowest, row_blocks
 
 UNRANKED = -1
 NAN_CAUSE = "a score is NaN or null. Fix the model's output, or pass `--nan last` to rank such scores last."
@@ -37,6 +37,8 @@ def count_by_rows(
             keys, depth, start, None if excluded is None else excluded[start : start + len(keys)]
         )
         near = np.arange(len(local)) if floor is None else np.flatnonzero(targets >= floor[local])
+        if floor is not None and len(near) > 2 * len(keys):  # each would cost a pass over its whole row
+            keys = _from_floor_up(keys, floor)
         above[first + near], equal = count_many(keys, local[near], targets[near], masks)
         tied[first + near] = equal - 1
     return above, tied
@@ -130,6 +132,27 @@ def floor_of(keys: Array, depth: int, start: int, excluded: Ragged | None = None
         maxima[excluded.row_index(), excluded.values % groups] = maxima.min()
     maxima.partition(groups - depth, axis=1)
     return np.asarray(maxima[:, groups - depth])
+
+
+def reaching(keys: Array, floor: Array, most: int) -> tuple[Array, Array] | None:
+    """The rows and columns of the keys that reach their row's floor. None if they are more than `most`."""
+    reached = keys >= floor[:, None]
+    if np.count_nonzero(reached) > most:  # as under wide ties
+        return None
+    return np.divmod(np.flatnonzero(reached), keys.shape[1])
+
+
+def _from_floor_up(keys: Array, floor: Array) -> Array:
+    """A narrower matrix with the same keys from each row's floor up, if those are few."""
+    found = None if keys.dtype == bool else reaching(keys, floor, keys.size // 8)
+    if found is None:
+        return keys
+    row, column = found
+    slot = runs(row).slot_index()
+    # The filling ties with no target: a row whose floor is that low keeps all its keys, and gets none.
+    narrow = np.full((len(keys), slot.max() + 1), lowest(keys.dtype), keys.dtype)
+    narrow[row, slot] = keys[row, column]
+    return narrow
 
 
 def count_many(

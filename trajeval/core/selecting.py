@@ -3,7 +3,7 @@
 import numpy as np
 
 from trajeval.core.arrays import Array
-from trajeval.core.counting import floor_of, keys_of
+from trajeval.core.counting import floor_of, keys_of, reaching
 from trajeval.core.scores import LazyMatrix, comparable, negated, row_blocks
 
 _MOST_PER_PLACE = 8  # keys that reach the floor, for each one wanted; beyond it a partition is quicker
@@ -18,12 +18,10 @@ def _top(keys: Array, depth: int, start: int) -> Array:
     """Sort only the few keys of each row that reach its floor."""
     rows, width = keys.shape
     floor = floor_of(keys, depth, start)
-    if floor is None:
+    found = None if floor is None else reaching(keys, floor, _MOST_PER_PLACE * depth * rows)
+    if found is None:
         return best_columns(keys, depth)[0]
-    reaching = keys >= floor[:, None]
-    if np.count_nonzero(reaching) > _MOST_PER_PLACE * depth * rows:  # as under wide ties
-        return best_columns(keys, depth)[0]
-    row, column = np.divmod(np.flatnonzero(reaching), width)
+    row, column = found
     first = np.searchsorted(row, np.arange(rows))
     return np.asarray(_best_first(keys[row, column], row, column, width)[first[:, None] + np.arange(depth)])
 

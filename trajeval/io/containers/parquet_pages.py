@@ -92,7 +92,11 @@ def _row_starts(repetition: bytes, definition: bytes, count: int, defined: int) 
 
 
 class ListPages:
-    """One list column of one row group. With `defer`, bare scores are left for the thread that ranks them."""
+    """One list column of one row group.
+
+    With `defer`, bare scores are left in the file for the thread that ranks them. Without it, `content` may
+    give the file's bytes, if they have been read.
+    """
 
     def __init__(
         self,
@@ -101,7 +105,8 @@ class ListPages:
         leaf: pq.ColumnSchema,
         kind: pa.DataType,
         rows: int,
-        defer: bool,
+        defer: bool = False,
+        content: bytes | None = None,
     ) -> None:
         self.name, self.rows, self.defined = file.name, rows, leaf.max_definition_level
         self.start = min(filter(None, (chunk.dictionary_page_offset, chunk.data_page_offset)), default=0)
@@ -112,8 +117,10 @@ class ListPages:
         self.dtype = np.dtype("V8") if self.is_text else dtype_of(kind.value_type)
         self.dictionary: Encoded | None = None
         self.narrow_dictionary: Encoded | None = None  # the same as int32, if it fits
-        self.descriptor = file.descriptor()
-        weakref.finalize(self, os.close, self.descriptor)
+        self.content = content
+        if content is None:
+            self.descriptor = file.descriptor()
+            weakref.finalize(self, os.close, self.descriptor)
 
     @staticmethod
     def suits(file: File, chunk: pq.ColumnChunkMetaData, kind: pa.DataType) -> bool:
@@ -155,8 +162,9 @@ class ListPages:
     def _pages(self) -> Iterator[_Page]:
         """The data pages. A dictionary page is loaded on the way."""
         at, last_header = self.start, b""
+        _require(at >= 0)
         while at < self.stop:
-            data = os.pread(self.descriptor, _PEEK_BYTES, at)
+            data = self._peek(at)
             if not last_header or not data.startswith(last_header):  # most headers equal the one before
                 header, length = read_header(data)
                 last_header = data[:length]
@@ -170,6 +178,11 @@ class ListPages:
                 yield _Page(header, page.offset, self._bare_width(header, data[length:]))
             else:
                 yield page
+
+    def _peek(self, at: int) -> bytes:
+        if self.content is None:
+            return os.pread(self.descriptor, _PEEK_BYTES, at)
+        return self.content[at : at + _PEEK_BYTES]
 
     def _load_dictionary(self, page: _Page) -> None:
         header = page.header
@@ -199,32 +212,23 @@ class ListPages:
         """Runs of like pages that make a frame of the usual size."""
         runs = groupby(self._pages(), lambda page: (page.width, page.header.encoding == Encoding.PLAIN))
         for (bare_width, plain), pages in runs:
+            value_bytes = self.dtype.itemsize
             if bare_width:  # they take no memory yet
                 budget = 8 * CHUNK_BYTES
-            elif plain:  # they should stay in cache
+            elif plain and self.defer:  # they should stay in cache
                 budget = CHUNK_BYTES // 2
-            else:  # decoding has a fixed cost
-                budget = 3 * CHUNK_BYTES // 2
-            yield from self._filled(pages, budget)
-
-    def _filled(self, pages: Iterable[_Page], budget: int) -> Iterator[list[_Page]]:
-        """The pages in runs whose values take about `budget` bytes."""
-        run, filled = [], 0
-        for page in pages:
-            run.append(page)
-            filled += page.header.values * self.dtype.itemsize
-            if filled >= budget or len(run) == _MOST_PAGES:
-                yield run
-                run, filled = [], 0
-        if run:
-            yield run
+            else:  # with fewer ids at a time, threads would mostly wait for the interpreter
+                budget = CHUNK_BYTES
+                if self.narrow_dictionary and not plain:
+                    value_bytes //= 2
+            yield from _filled(pages, budget // value_bytes)
 
     def _matrix(self, bundle: list[_Page]) -> _Lot:
         """Bare pages, as a matrix that is read when it is ranked."""
         width = bundle[0].width
 
         def read(_: Array | None) -> Iterator[tuple[int, Array]]:
-            runs, row = list(self._filled(bundle, BLOCK_BYTES)), 0
+            runs, row = list(_filled(bundle, BLOCK_BYTES // self.dtype.itemsize)), 0
             buffer = np.empty(max(map(_count_values, runs)), self.dtype)
             for run in runs:
                 block = self._read_bare(run, buffer).reshape(-1, width)
@@ -248,8 +252,12 @@ class ListPages:
         return buffer[:filled]
 
     def _payload(self, page: _Page) -> memoryview:
-        data = memoryview(pa.allocate_buffer(page.header.stored_size)).cast("B")
-        _require(os.preadv(self.descriptor, [data], page.offset) == len(data))
+        if self.content is None:
+            data = memoryview(pa.allocate_buffer(page.header.stored_size)).cast("B")
+            data = data[: os.preadv(self.descriptor, [data], page.offset)]
+        else:
+            data = memoryview(self.content)[page.offset : page.end]
+        _require(len(data) == page.header.stored_size)
         _require(page.header.crc is None or zlib.crc32(data) == page.header.crc & 0xFFFFFFFF)
         return data
 
@@ -301,6 +309,19 @@ class ListPages:
         if self.is_text:
             return ArrowColumn(array)
         return np.frombuffer(array.buffers()[1], self.dtype, len(array))
+
+
+def _filled(pages: Iterable[_Page], values: int) -> Iterator[list[_Page]]:
+    """The pages in runs of about so many values."""
+    run, filled = [], 0
+    for page in pages:
+        run.append(page)
+        filled += page.header.values
+        if filled >= values or len(run) == _MOST_PAGES:
+            yield run
+            run, filled = [], 0
+    if run:
+        yield run
 
 
 def _count_values(pages: list[_Page]) -> int:
