@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
@@ -15,14 +14,14 @@ from trajeval.core.errors import InputError, shown
 from trajeval.core.ids import may_be_rounded_ids
 from trajeval.core.pool import Pool
 from trajeval.io.arrow import checked, field_of, frame_of, is_list, one_piece, text_array, to_numpy
+from trajeval.io.containers.jsonl_integers import IntegerLines
+from trajeval.io.containers.jsonl_lists import filled_in, without_lists
 from trajeval.io.containers.lines import BLOCK_BYTES, Block, Lines
-from trajeval.io.integer_lists import integer_lists
 from trajeval.io.table import Frame, Request, Table, View
 
 # Keys that would change how rows are read. If the first lines lack one, so must the rest.
 # Arrow needs a key as it is spelled, so the one name of two words is here with its underscore too.
 _DECISIVE = {*names.SCORES, *names.GRADE, "loc_pred"}
-_INTEGER_LIST = pa.list_(pa.int64())
 _ALL_KEYS = Request(())
 _ABSENT = object()
 
@@ -42,7 +41,7 @@ class JsonLines(Table):
         head = _with_paths(rows, self.paths) if self.paths else lines.head
         self.head = self._table(head, _ALL_KEYS, None)
         self.fields = {field.name: field_of(field.type) for field in self.head.schema}
-        self._try_integer_lists = _INTEGER_LIST in self.head.schema.types
+        self._integer_lines = IntegerLines.like(lines.head, self.head.schema)
 
     def viewed(self, view: View) -> Table:
         return JsonLines(self.lines, view.paths) if view.paths else self
@@ -60,15 +59,16 @@ class JsonLines(Table):
     def _parse(self, request: Request, block: Block) -> Frame:
         if block.isspace():
             return Frame({}, 0)
-        if paths := [path for path in self.paths if path in request.columns]:
-            block = _with_paths(self._objects(block), paths)
+        if self._integer_lines and (frame := self._integer_lines.read(block, request.columns)) is not None:
+            return frame
+        paths = [path for path in self.paths if path in request.columns]
         fields = {name: pa.null() for name in _DECISIVE if name not in self.fields}
         fields |= {name: self.head.schema.field(name).type for name in request.columns}
-        if self._try_integer_lists and (frame := _with_integer_lists(block, request, fields)) is not None:
-            return frame
-        # Later blocks are likely to be alike, and either way gives the same values.
-        self._try_integer_lists = False
-        return frame_of(self._table(block, request, pa.schema(fields)), request.columns)
+        table = _with_lists_apart(block, fields, paths)
+        if table is None or _lossy(table, request):
+            block = _with_paths(self._objects(block), paths) if paths else block
+            table = self._table(block, request, pa.schema(fields))
+        return frame_of(table, request.columns)
 
     def _table(self, block: Block, request: Request, schema: pa.Schema | None) -> pa.Table:
         """A block's columns. Arrow parses those whose values have one type, if that type loses nothing."""
@@ -171,22 +171,32 @@ def _parsed(block: Block | Array, schema: pa.Schema | None) -> pa.Table | None:
         return None
 
 
-def _with_integer_lists(block: Block, request: Request, fields: dict[str, pa.DataType]) -> Frame | None:
-    """Arrow is slow on arrays, so turn their brackets into quotes. Any other bracket breaks the JSON."""
-    letters = np.frombuffer(block, np.uint8)
-    quoted = letters.copy()
-    quoted[np.flatnonzero((letters == ord("[")) | (letters == ord("]")))] = ord('"')
-    lists = [name for name, kind in fields.items() if kind == _INTEGER_LIST]
-    table = _parsed(quoted, pa.schema(fields | dict.fromkeys(lists, pa.string()))) if lists else None
-    if table is None or _lossy(table, request):
+def _with_lists_apart(block: Block, fields: dict[str, pa.DataType], paths: Sequence[str]) -> pa.Table | None:
+    """The `fields`, of which `paths` lie inside objects. Arrow gets the block with plain lists emptied."""
+    steps = {name: name.split(".") if name in paths else [name] for name in fields}
+    rest, lists = without_lists(block, {steps[name][-1]: kind for name, kind in fields.items()})
+    try:
+        schema = pa.unify_schemas([pa.schema(_nested(steps[name], kind)) for name, kind in fields.items()])
+    except pa.ArrowException:  # such as an object that is asked for both whole and in part
         return None
-    frame = frame_of(table, [name for name in request.columns if name not in lists])
-    for name in lists:
-        column = integer_lists(one_piece(table.column(name)), bracketed=False)
-        if column is None:
+    table = _parsed(rest, schema) if lists or paths else None
+    if table is None:
+        return None
+    columns = {}
+    for name in fields:
+        column = one_piece(table.column(steps[name][0]))
+        for step in steps[name][1:]:
+            column = column.flatten()[column.type.get_field_index(step)]
+        if steps[name][-1] in lists and (column := filled_in(column, lists[steps[name][-1]])) is None:
             return None
-        frame.columns[name] = column
-    return frame
+        columns[name] = column
+    return pa.table(columns)
+
+
+def _nested(steps: Sequence[str], kind: pa.DataType) -> dict[str, pa.DataType]:
+    """The fields that lead to a value. A key with dots could lead there too, and so must be absent."""
+    dotted = {".".join(steps[:count]): pa.null() for count in range(2, len(steps) + 1)}
+    return {steps[0]: pa.struct(_nested(steps[1:], kind)) if dotted else kind, **dotted}
 
 
 def _lossy(table: pa.Table, request: Request) -> list[str]:
