@@ -1,6 +1,5 @@
 """Each quick way to read text gives what the general one gives, or declines."""
 
-import io
 import json
 
 import numpy as np
@@ -12,7 +11,6 @@ from tests.conftest import save
 from trajeval.io.arrow import to_arrow
 from trajeval.io.containers.jsonl import _with_lists_apart
 from trajeval.io.containers.jsonl_integers import IntegerLines
-from trajeval.io.containers.stretches import Grid
 from trajeval.io.integer_lists import integer_lists
 
 INTEGERS, TEXTS = pa.list_(pa.int64()), pa.list_(pa.string())
@@ -139,26 +137,3 @@ def test_a_long_id_after_many_short_ones_keeps_its_bits(cli, suffix):
     header = "" if suffix == "jsonl" else "label,ranking\n"
     text = header + "".join(line.format(label, ids).replace(" ", "") for label, ids in rows)
     assert cli.metrics(save(f"p.{suffix}", text)) == {"Recall@1": 400_001 / 400_002}
-
-
-@pytest.mark.parametrize("line_break", [b"\n", b"\r\n", b"\r\r\n"])
-@pytest.mark.parametrize("last_line", [b"q22, 8,", b'"q","[8, 9]",""'])
-def test_cells_that_are_cut_out_agree_with_arrow(line_break, last_line):
-    random, read = np.random.default_rng(3), 0
-    whole = line_break.join([b"", b"q1,7,0.5", b"q1,,x", last_line, b""])
-    for _ in range(500):
-        block = damaged(whole, random, b'a,, "\r\n') + b"\n"
-        grid = Grid.of(block, ",", 3, quoting=True)
-        if grid is None:
-            assert block != whole + b"\n"
-            continue
-        table = pyarrow.csv.read_csv(
-            io.BytesIO(block),
-            pyarrow.csv.ReadOptions(column_names=list("abc"), use_threads=False),
-            convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys("abc", pa.string())),
-        )
-        read += 1
-        assert [grid.column(at).to_pylist() for at in range(3)] == list(table.to_pydict().values()), block
-        outer = [cell for row in table.to_pylist() for cell in (row["a"], row["c"])]
-        assert grid.columns(np.array([0, 2])).to_pylist() == outer
-    assert read > 200

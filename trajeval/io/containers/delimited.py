@@ -13,14 +13,12 @@ import pyarrow.csv as csv
 from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, NotUtf8, shown
 from trajeval.core.pool import Pool
-from trajeval.io.arrow import checked, frame_of, offsets, one_piece, to_arrow, to_numpy
+from trajeval.io.arrow import ArrowColumn, frame_of, offsets, one_piece, to_arrow, to_numpy
 from trajeval.io.containers import numbered
 from trajeval.io.containers.dialect import NO_DELIMITER, SPACES, TREC_COMMENT, TREC_RUN, sniff
 from trajeval.io.containers.extra_lines import refuse_totals, without_header
 from trajeval.io.containers.lines import BLOCK_BYTES, Block, Lines, quotes_pair_up
-from trajeval.io.containers.stretches import Grid
-from trajeval.io.table import UNNAMED, Field, FirstLine, Frame, Request, Table, View, column_numbers
-from trajeval.io.text_ids import compute, holds
+from trajeval.io.table import UNNAMED, Column, Field, FirstLine, Frame, Request, Table, View, column_numbers
 
 _TEXT = Field("text", 0, "text")
 _AFTER_THE_TAG = re.compile(rb"(?m)^((?:\S++ ){5}\S++) [^\r\n]*")  # which trec_eval ignores
@@ -52,7 +50,6 @@ class Delimited(Table):
         else:
             self._name_columns()
         self.fields = dict.fromkeys(self.names, _TEXT)
-        self._place = {name: at for at, name in enumerate(self.names)}
         only_a_header = lines.complete and not lines.head[dialect.skip :].strip()
         if only_a_header and self.first_line is not FirstLine.EITHER:
             self.rows = 0
@@ -99,7 +96,7 @@ class Delimited(Table):
         """None unless the request is for a matrix."""
         if len(request.scores) < 2:
             return None
-        place, scores = self._place, set(request.scores)
+        place, scores = {name: at for at, name in enumerate(self.names)}, set(request.scores)
         others = {name: place[name] for name in request.columns if name not in scores}
         return _Places(np.array([place[name] for name in request.scores]), others)
 
@@ -127,22 +124,17 @@ class Delimited(Table):
             return Frame({}, 0)
         if self._has_rests:
             return self._uneven(request, block)
-        grid = Grid.of(block, self.delimiter, len(self.names), quoting=self.delimiter != SPACES)
-        if grid and places and (frame := _matrix(places, grid)) is not None:
+        if places and (frame := self._matrix(places, block)) is not None:
             return frame
-        if (frame := self._tidy(request, block, grid)) is not None:
+        if (frame := self._tidy(request, block)) is not None:
             return frame
         return self._untidy(request, block)
 
-    def _tidy(self, request: Request, block: Block, grid: Grid | None) -> Frame | None:
+    def _tidy(self, request: Request, block: Block) -> Frame | None:
         """Only the requested columns. None for a block with a faulty line or a row that may be blank."""
         types = dict.fromkeys(request.columns, pa.string()) or {self.names[0]: pa.binary()}
         try:
-            if grid and request.columns:
-                table = pa.table({name: grid.column(self._place[name]) for name in request.columns})
-                table = table if block.isascii() else checked(table)
-            else:
-                table = self._read(block, self.names, types)
+            table = self._read(block, self.names, types)
         except pa.ArrowInvalid:
             return None
         return None if _blank_rows(table).any() else frame_of(table, request.columns)
@@ -161,6 +153,35 @@ class Delimited(Table):
         frame = frame_of(table, request.columns)
         frame.blank_rows = rows - len(frame) + len(re.findall(rb"(?m)^[,;]+\r?$", block))
         return frame
+
+    def _matrix(self, places: _Places, block: Block) -> Frame | None:
+        """Many columns are far quicker to parse as one, with a cell per line. None for any untidy block."""
+        if b'"' in block:
+            return None
+        letters, width = np.frombuffer(block, np.uint8), len(self.names)
+        is_separator = letters == ord(self.delimiter)
+        separators = np.flatnonzero(is_separator)
+        line_starts = np.append(0, np.flatnonzero(letters[:-1] == ord("\n")) + 1)
+        per_line = np.diff(np.searchsorted(separators, line_starts), append=len(separators))
+        rows = int(np.count_nonzero(per_line))
+        if not rows or (per_line[per_line > 0] != width - 1).any():
+            return None
+        # Flipping the bits in which they differ turns each separator into a line break.
+        unfolded = letters ^ (is_separator.view(np.uint8) * np.uint8(ord(self.delimiter) ^ ord("\n")))
+        only_scores = len(places.scores) == width
+        try:
+            table = self._read(unfolded, [_CELL], {_CELL: pa.float64() if only_scores else pa.string()})
+            cells = ArrowColumn(one_piece(table.column(0)))
+            if len(cells) != rows * width or cells.array.null_count:
+                return None
+            if only_scores:
+                return Frame({}, rows, matrix=to_numpy(cells.array).reshape(rows, -1).take(places.scores, 1))
+            firsts = np.arange(rows) * width
+            scores = cells[(firsts[:, None] + places.scores).ravel()].array.cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        others: dict[str, Column] = {name: cells[firsts + at] for name, at in places.others.items()}
+        return Frame(others, rows, matrix=to_numpy(scores).reshape(rows, -1))
 
     def _uneven(self, request: Request, block: Block) -> Frame:
         """Numbered columns of lines that may differ in length."""
@@ -216,20 +237,6 @@ class Delimited(Table):
         if self.dialect.trec and "UTF8" not in cause:
             fix = f"Each line of a {self.container} file has {', '.join(self.names)}"
         return (NotUtf8 if "UTF8" in cause else InputError)(f"{self.name}: {cause[:200]}. {fix}.")
-
-
-def _matrix(places: _Places, grid: Grid) -> Frame | None:
-    """Many columns are far quicker to convert as one. None if a score is no plain number."""
-    ascending, order = np.unique(places.scores, return_inverse=True)
-    cells = grid.columns(ascending)
-    if holds(cells, b" \t"):
-        cells = compute().ascii_trim_whitespace(cells)
-    try:
-        scores = to_numpy(cells.cast(pa.float64())).reshape(grid.rows, -1)
-        others = checked(pa.table({name: grid.column(at) for name, at in places.others.items()}))
-    except pa.ArrowInvalid:
-        return None
-    return Frame(frame_of(others, list(places.others)).columns, grid.rows, matrix=scores.take(order, 1))
 
 
 def _blank_rows(table: pa.Table) -> Array:
