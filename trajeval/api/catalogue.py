@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from trajeval.core.arrays import Array
 from trajeval.core.errors import InputError, listed
 from trajeval.core.pool import INLINE, Pool
 from trajeval.engine.exclusion import ExcludedSets, Exclusion, read_sets
@@ -85,8 +86,19 @@ def exclusion_of(
             _require_same_rows(sets[0], draft.holder.source)
         elif given.ownership.goes_by_row_numbers and draft.pairing.numbered:
             _require_same_users(sets[0], draft.profiles[draft.pairing.numbered].source)
-    seen = history.seen if history and options.exclude_seen else None
-    return Exclusion(sets, seen, tuple(np.unique(for_all).tolist()))
+    seen = history.seen_places if history else None
+    sizes = [_usual_size(one.ids.lengths) for one in sets] + ([_usual_size(seen.sizes)] if seen else [])
+    return Exclusion(
+        sets,
+        history.seen if history and seen else None,
+        tuple(np.unique(for_all).tolist()),
+        usual_size=sum(sizes) + len(for_all),
+    )
+
+
+def _usual_size(sizes: Array) -> int:
+    """The mean size of some sets, weighted by size, since a user with many places tends to have many rows."""
+    return int(sizes @ sizes) // max(int(sizes.sum()), 1)
 
 
 def leaving_out(job: Job, source: Source, how: ExcludeReading) -> Job:

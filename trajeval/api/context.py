@@ -10,7 +10,7 @@ from trajeval.api.needs import (
     require_inputs,
     require_needs,
     top_wanted,
-    with_room_for_top,
+    with_room_for,
 )
 from trajeval.api.trajectories import asks_for_trajectories, suggesting_trajectories, trajectory_job
 from trajeval.core.arrays import lazy
@@ -207,20 +207,10 @@ class Context:
                 f"{name}: sampled negatives do not name their locations, so none can be excluded."
             )
         exclude = self._exclude_beside(draft)
-        reading = freeze(draft, keeps_rows, needs_user=exclude is not None and exclude.ownership.needs_user)
-        reading = with_baseline(
-            reading, draft.preds.source, ranks_wanted([*self.measures, *self.curve], reading)
-        )
-        require_needs(self.measures, reading, name)
-        reading = with_room_for_top(with_user_and_time(reading, draft, self.measures), self.measures)
+        reading = self._reading(draft, keeps_rows, exclude)
         slices = self._history_slices(draft, reading)
-        notes = slices.timing.notes if slices else []
-        has_own_slices = any(name.lower() in HISTORY_SLICES for name in options.by)
-        if options.history is not None and not (slices or has_own_slices or options.baselines):
-            notes = [f"--history is not used. Slice with it: --by {', '.join(HISTORY_SLICES)}."]
         exclusion = replace(exclusion_of(draft, reading, exclude, slices), in_batches=rows_bring_exclusion)
-        if (self.needing(Need.COORDINATES) or self.map_k) and self.places:
-            notes += [note for note in self.places.notes if note not in notes]
+        reading = with_room_for(reading, exclusion.usual_size)
         tallies_at_the_end = is_compared or (options.repeated == "first" and bool(reading.pairing.keys))
         ranker = Ranker(
             reading,
@@ -247,9 +237,30 @@ class Context:
             keeps_rows=keeps_rows or tallies_at_the_end,
             tallies_at_the_end=tallies_at_the_end,
             tallies_in_blocks=bool(draft.items or exclusion or options.negatives),
-            notes=tuple(notes),
+            notes=self._notes(slices),
         )
         return Job(pipeline, {input: profile.source for input, profile in draft.profiles.items()})
+
+    def _reading(self, draft: Draft, keeps_rows: bool, exclude: ExcludeInput | None) -> Reading:
+        """The draft, frozen, with what the measures need of it."""
+        reading = freeze(draft, keeps_rows, needs_user=exclude is not None and exclude.ownership.needs_user)
+        ranks = ranks_wanted([*self.measures, *self.curve], reading)
+        reading = with_baseline(reading, draft.preds.source, ranks)
+        require_needs(self.measures, reading, draft.preds.name)
+        reading = with_user_and_time(reading, draft, self.measures)
+        if columns := reading.layout.score_columns:  # lists hold their top ids already
+            reading = with_room_for(reading, min(top_wanted(self.measures), columns.width))
+        return reading
+
+    def _notes(self, slices: HistorySlices | None) -> tuple[str, ...]:
+        """On the history and the locations."""
+        options, notes = self.options, slices.timing.notes if slices else []
+        has_own_slices = any(name.lower() in HISTORY_SLICES for name in options.by)
+        if options.history is not None and not (slices or has_own_slices or options.baselines):
+            notes = [f"--history is not used. Slice with it: --by {', '.join(HISTORY_SLICES)}."]
+        if (self.needing(Need.COORDINATES) or self.map_k) and self.places:
+            notes += self.places.notes
+        return tuple(dict.fromkeys(notes))
 
     @property
     def _largest_k(self) -> int:

@@ -9,7 +9,7 @@ from trajeval.metrics.metric import CutOff
 from trajeval.options import Options
 from trajeval.reading.reading import Reading
 
-_PREDICTED_IDS_PER_CHUNK = 1 << 19
+_IDS_PER_CHUNK = 1 << 19
 
 
 def needing(measures: Sequence[Measure], need: Need) -> Measure | None:
@@ -38,12 +38,9 @@ def ranks_wanted(measures: Sequence[Measure], reading: Reading) -> int:
     )
 
 
-def with_room_for_top(reading: Reading, measures: Sequence[Measure]) -> Reading:
-    """The reading, in chunks whose predicted ids take bounded memory. Lists hold theirs already."""
-    columns, top = reading.layout.score_columns, top_wanted(measures)
-    if columns is None or not top:
-        return reading
-    most_rows = max(1, _PREDICTED_IDS_PER_CHUNK // max(1, min(top, columns.width)))
+def with_room_for(reading: Reading, ids_per_row: int) -> Reading:
+    """The reading, in chunks for which so many further ids take bounded memory."""
+    most_rows = max(1, _IDS_PER_CHUNK // max(1, ids_per_row))
     return replace(reading, rows_per_chunk=min(reading.rows_per_chunk, most_rows))
 
 

@@ -90,6 +90,7 @@ class Exclusion:
     sets: tuple[ExcludedSets, ...] = ()
     seen: Callable[[Rows], Ragged] | None = None
     for_all: tuple[int, ...] = ()  # ascending
+    usual_size: int = 0  # about how many ids a row leaves out
     in_batches: bool = False  # each batch of an `Evaluator` adds its own sets
 
     def __bool__(self) -> bool:

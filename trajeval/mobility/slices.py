@@ -53,10 +53,12 @@ class HistorySlices:
         if history.clock and not timing.clock and is_per_row_file_alone:
             raise InputError("A per-row file has no times to set against --history. Give its truth too.")
 
-        self._seen = SeenPlaces(self.visits) if reading.options.exclude_seen else None
+        self.seen_places = SeenPlaces(self.visits) if reading.options.exclude_seen else None
         # Built now and side by side, so that the run's threads only read them.
         with Pool(reading.options.workers) as pool:
-            tasks = [partial(timing.inspector, bool(self._seen or kinds - {"popularity", Need.ALL_VISITS}))]
+            tasks = [
+                partial(timing.inspector, bool(self.seen_places or kinds - {"popularity", Need.ALL_VISITS}))
+            ]
             tables = sorted({name for kind in kinds for name in _TABLES[kind]})
             tasks += [partial(getattr, self.visits, name) for name in tables]
             self.inspector, *_ = pool.map(call, tasks)
@@ -80,9 +82,11 @@ class HistorySlices:
 
     def seen(self, rows: Rows) -> Ragged:
         """The places that each row's user had visited before it."""
-        assert self._seen
+        assert self.seen_places
         users = np.full(len(rows), NULL) if rows.user is None else rows.user
-        return self._seen.before(self.visits.users.find(users), self.timing.moments(rows.time, len(rows)))
+        return self.seen_places.before(
+            self.visits.users.find(users), self.timing.moments(rows.time, len(rows))
+        )
 
     def check(self, counts: Counter[str]) -> None:
         if self.inspector:
