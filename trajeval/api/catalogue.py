@@ -87,7 +87,7 @@ def exclusion_of(
         elif given.ownership.goes_by_row_numbers and draft.pairing.numbered:
             _require_same_users(sets[0], draft.profiles[draft.pairing.numbered].source)
     seen = history.seen_places if history else None
-    sizes = [_usual_size(one.ids.lengths) for one in sets] + ([_usual_size(seen.sizes)] if seen else [])
+    sizes = [_usual_size(one.ids.lengths) for one in sets] + [seen.usual_size if seen else 0]
     return Exclusion(
         sets,
         history.seen if history and seen else None,

@@ -15,8 +15,9 @@ class SeenPlaces:
         order = np.lexsort((place, user))
         self._place, self._first_visit = place[order], first[order]
         # The further, empty row is that of the user -1, who has no visits.
-        self.sizes = np.bincount(user, minlength=len(visits.users) + 1)
-        self._of_user = Ragged(np.arange(len(first), dtype=np.int32), offsets_of(self.sizes))
+        lengths = np.bincount(user, minlength=len(visits.users) + 1)
+        self._of_user = Ragged(np.arange(len(first), dtype=np.int32), offsets_of(lengths))
+        self.usual_size = int(lengths[user] @ visits.by_pair.sizes()) // len(visits)  # that of a visit's user
 
     def before(self, user: Array, moments: Array) -> Ragged:
         pairs = self._of_user[np.where(user < 0, len(self._of_user) - 1, user)]
