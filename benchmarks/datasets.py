@@ -124,7 +124,7 @@ DATASETS = {
     "small": Dense(1_347, 4_981),
     "batches": Dense(16_384, 7_833),
     "locations-101": Dense(6_000_000, 101),
-    "locations-1000": Dense(30_000, 1_000),
+    "locations-1000": Dense(45_000, 1_000),
     "locations-1m": Dense(1_000, 1_000_000),
     "truths-20": Dense(50_000, 5_000, truths=20),
     "truths-1000": Dense(40_000, 5_000, truths=1_000),

@@ -47,7 +47,7 @@ def labelled(data):
 def text_ids(data):
     """Name locations by 24 hexadecimal digits, as Foursquare does."""
     rng = np.random.default_rng(7)
-    names = pa.array([rng.bytes(12).hex() for _ in range(data.locations)])
+    names = pa.array([rng.bytes(12).hex() for _ in range(data.locations)], pa.large_string())
     lists = as_lists(data.ranking())
     ranking = pa.ListArray.from_arrays(lists.offsets, names.take(lists.values))
     return pa.table({"label": names.take(data.labels), "ranking": ranking})

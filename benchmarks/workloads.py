@@ -197,7 +197,7 @@ WORKLOADS = [
     race(
         "wide-shuffled-keys", parquet("lists-8m", "keyed.parquet", "shuffled.parquet"), LISTS, memory_mb=None
     ),
-    race("wide-parts", "lists-8m/parts", LISTS),
+    race("wide-parts", "lists-16m/parts", LISTS),
     race("wide-csv-lists", "lists-3m/labelled.csv", LISTS),
     race("wide-csv-scores", parquet("locations-1000", "wide.csv"), "dense.polars_wide"),
     race("wide-jsonl", "lists-5m/labelled.jsonl", LISTS),
