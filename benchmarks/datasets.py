@@ -126,7 +126,7 @@ DATASETS = {
     "locations-101": Dense(6_000_000, 101),
     "locations-1000": Dense(45_000, 1_000),
     "locations-1m": Dense(1_000, 1_000_000),
-    "truths-20": Dense(50_000, 5_000, truths=20),
+    "truths-20": Dense(100_000, 5_000, truths=20),
     "truths-1000": Dense(40_000, 5_000, truths=1_000),
     "near-100": Dense(50_000, 2_000, truths=100),
     "near-100-tenth": Dense(5_000, 2_000, truths=100),

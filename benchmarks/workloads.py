@@ -200,7 +200,7 @@ WORKLOADS = [
     race("wide-parts", "lists-16m/parts", LISTS),
     race("wide-csv-lists", "lists-3m/labelled.csv", LISTS),
     race("wide-csv-scores", parquet("locations-1000", "wide.csv"), "dense.polars_wide"),
-    race("wide-jsonl", "lists-5m/labelled.jsonl", LISTS),
+    race("wide-jsonl", "lists-8m/labelled.jsonl", LISTS),
     race("wide-long", parquet("lists-2m", "long.parquet", "queries.parquet"), LONG, memory_mb=None),
     race("wide-trec", "lists-1m/run.trec lists-1m/truth.qrels", LONG, memory_mb=None),
     piped("wide-pipe", "dense/scores.npy", "dense/labels.npy", "dense.pipe"),

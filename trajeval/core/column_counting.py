@@ -86,21 +86,18 @@ class _Leaders:
         for start in range(0, len(self.floor), _SORTED_AT_ONCE):
             rows = slice(start, start + _SORTED_AT_ONCE)
             self.floor[rows] = np.sort(np.ascontiguousarray(self.maxima[:, rows].T))[:, -1 - self.depth]
-        self._drop_below(self.floor)
-
-    def _drop_below(self, bars: Array) -> None:
         for at, (rows, scores) in enumerate(self.kept):
-            found = np.flatnonzero(scores >= bars.take(rows))
+            found = np.flatnonzero(scores >= self.floor.take(rows))
             self.kept[at] = rows[found], scores[found]
         self.held = sum(len(rows) for rows, _ in self.kept)
 
     def places(self, targets: Array) -> tuple[Array, Array] | None:
         """None if a true score within `depth` equals its floor, since that tie was not kept."""
-        # A target below its floor is unranked, so most of what lies above it needs no counting.
-        self._drop_below(np.maximum(targets, self.floor))
-        rows, scores = map(np.concatenate, zip(*self.kept, strict=True))
-        above = np.bincount(rows[scores > targets[rows]], minlength=len(targets))
-        equal = np.bincount(rows, minlength=len(targets)) - above
+        above, equal = np.zeros((2, len(targets)), np.int64)
+        for rows, scores in self.kept:
+            own = targets.take(rows)
+            np.add.at(above, rows[scores > own], 1)
+            np.add.at(equal, rows[scores == own], 1)
         if ((targets == self.floor) & (above < self.depth)).any():
             return None
         ranked = targets > self.floor

@@ -18,8 +18,10 @@ R = TypeVar("R")
 class Pool:
     """Threads start only when a map has a second item, so small inputs pay nothing for them."""
 
-    def __init__(self, workers: int | None = None) -> None:
+    def __init__(self, workers: int | None = None, in_turn: bool = False) -> None:
+        """With `in_turn`, one thread does the work, item after item, while the caller makes further ones."""
         self.workers = workers or available_cores()
+        self._threads = 1 if in_turn else self.workers
         self._executor: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> "Pool":
@@ -52,7 +54,7 @@ class Pool:
         if self._executor is None:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._executor = ThreadPoolExecutor(self.workers)
+            self._executor = ThreadPoolExecutor(self._threads)
         try:
             return self._executor.submit(work, item)
         except RuntimeError as error:

@@ -1,12 +1,13 @@
 """A baseline's predictions as the columns of its file."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from trajeval.core import names
-from trajeval.core.arrays import Array, Ragged, blocks_of
-from trajeval.core.ids import Labels
+from trajeval.core.arrays import Array, Ragged, blocks_of, offsets_of
+from trajeval.core.ids import Index, Labels, is_padding
 from trajeval.core.pool import Pool
 from trajeval.mobility.baseline_files import RECORD, TRUTH_CHECK
 from trajeval.mobility.baselines import Baselines, Lister
@@ -23,16 +24,16 @@ def chunks_of(
 ) -> Iterator[Columns]:
     """Columns for each run of rows, in the truth's order."""
     targets = baselines.rows
-    lister = None if kind == "last" else Lister(baselines.tiers(kind), depth)
-    record = Record(kind, baselines.is_online, depth if lister else None)
-    rows_at_once = lister.rows_at_once if lister else _ROWS_AT_ONCE
-    place_names = _narrowed(baselines.history.place_names)
-
-    def listing_of(rows: Array, true_ids: Ragged) -> Listing:
-        if lister is None:
-            return baselines.staying(rows)
-        listing = lister.listing(rows, true_ids.holding(baselines.visits.places.find(true_ids.values)))
-        return listing._replace(places=listing.places.holding(place_names[listing.places.values]))
+    if kind == "last":
+        listing_of, rows_at_once = partial(_staying, baselines.current), _ROWS_AT_ONCE
+    else:
+        lister = Lister(baselines.tiers(kind), depth)
+        place_names = _narrowed(baselines.history.place_names)
+        listing_of, rows_at_once = (
+            partial(_listed, lister, baselines.visits.places, place_names),
+            lister.rows_at_once,
+        )
+    record = Record(kind, baselines.is_online, None if kind == "last" else depth)
 
     def chunk(some: slice) -> Columns:
         rows = np.arange(some.start, some.stop)
@@ -48,6 +49,17 @@ def chunks_of(
         }
 
     return pool.map(chunk, blocks_of(len(targets), rows_at_once))
+
+
+def _staying(current: Labels, rows: Array, true_ids: Ragged) -> Listing:
+    known = ~is_padding(current.codes[rows])
+    places = Ragged(current[rows[known]], offsets_of(known))
+    return Listing(places, np.ones(int(known.sum())), np.zeros(len(rows), np.int64))
+
+
+def _listed(lister: Lister, places: Index, ids: Labels | Array, rows: Array, true_ids: Ragged) -> Listing:
+    listing = lister.listing(rows, true_ids.holding(places.find(true_ids.values)))
+    return listing._replace(places=listing.places.holding(ids[listing.places.values]))
 
 
 def _narrowed(ids: Labels) -> Labels | Array:

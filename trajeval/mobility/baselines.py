@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, blocks_of, lazy, offsets_of
+from trajeval.core.arrays import Array, Ragged, blocks_of, lazy
 from trajeval.core.ids import NULL, Index, Labels, is_padding
 from trajeval.core.searching import matches
 from trajeval.mobility.checks import Probe, ends_in_the_rows
@@ -54,12 +54,6 @@ class Baselines:
         if kind == "markov":
             return [self._by_user_and_origin, self._by_user, self._of_everyone]
         return [self._by_user if kind == "frequent" else self._of_everyone]
-
-    def staying(self, rows: Array) -> Listing:
-        """The predictions of `last`."""
-        known = ~is_padding(self.current.codes[rows])
-        places = Ragged(self.current[rows[known]], offsets_of(known))
-        return Listing(places, np.ones(int(known.sum())), np.zeros(len(rows), np.int64))
 
     @lazy
     def current(self) -> Labels:

@@ -103,12 +103,14 @@ def read_whole(source: Source, pool: Pool, *wanted: "Wanted[Any] | None") -> Non
                 values.append(one.convert([frame.columns[name] for name in one.columns]))
         return values
 
-    columns = tuple(dict.fromkeys(name for one in asked for name in one.columns))
-    chunks = 0
-    for chunk in pool.map(convert, source.frames(Request(columns, rows=_ROWS_PER_CHUNK), pool)):
-        chunks += 1
+    def gather(chunk: list[object]) -> None:
         for one, part in zip(asked, chunk, strict=True):
             one.gatherer.append(part)
+
+    columns = tuple(dict.fromkeys(name for one in asked for name in one.columns))
+    converted = pool.map(convert, source.frames(Request(columns, rows=_ROWS_PER_CHUNK), pool))
+    with Pool(pool.workers, in_turn=True) as beside_the_reader:
+        chunks = len(list(beside_the_reader.map(gather, converted)))
     if not chunks:
         raise InputError(f"{source.name}: there are no rows in it.")
     for one in asked:

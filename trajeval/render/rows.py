@@ -23,7 +23,7 @@ from trajeval.render.csv import FORMULA_STARTS, as_text
 Written = Array | Ragged | Labels
 Metadata = Mapping[bytes, bytes] | None
 
-_GROUP_BYTES = 1 << 24
+_GROUP_BYTES = 1 << 21  # so that the threads can make the next rows while these are written
 
 
 def _array(column: Written) -> pa.Array:
