@@ -84,8 +84,8 @@ class _Leaders:
 
     def _raise_floor(self) -> None:
         for start in range(0, len(self.floor), _SORTED_AT_ONCE):
-            rows = slice(start, start + _SORTED_AT_ONCE)
-            self.floor[rows] = np.sort(np.ascontiguousarray(self.maxima[:, rows].T))[:, -1 - self.depth]
+            some = slice(start, start + _SORTED_AT_ONCE)
+            self.floor[some] = np.sort(np.ascontiguousarray(self.maxima[:, some].T))[:, -1 - self.depth]
         for at, (rows, scores) in enumerate(self.kept):
             found = np.flatnonzero(scores >= self.floor.take(rows))
             self.kept[at] = rows[found], scores[found]
