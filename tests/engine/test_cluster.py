@@ -165,6 +165,17 @@ def test_row_numbers_count_through_all_parts(cluster):
     assert there.metrics == close(trajeval.score(SCORES, np.array(TRUTH["label"])).metrics)
 
 
+def test_baselines_get_their_rows_from_the_workers(cluster, cli):
+    (
+        parts("p", True),
+        save("t.parquet", TRUTH),
+        save("h.parquet", {"user": [0] * 3, "loc": TRUTH["label"][:3]}),
+    )
+    line = "compare p --truth t.parquet --history h.parquet --trust-history --baselines popular --topk 9"
+    there, here = cli.json(line, "--scheduler", cluster[0]), cli.json(line)
+    assert there["runs"][0]["metrics"]["Recall@9"] > 0 and there["comparisons"] == here["comparisons"]
+
+
 def test_commands_errors_and_missing_rows(cluster, cli):
     parts("p", True), save("t.parquet", TRUTH), save("b.npy", -SCORES)
     line = "compare p b.npy --truth t.parquet --topk 9"

@@ -117,6 +117,6 @@ def test_revisit_where_visited_places_are_excluded(cli):
 
 def test_a_truth_with_a_label_on_each_line_may_give_a_key_several(cli):
     save("p.parquet", {"id": [0, 1], "ranking": [[9, 1, 2, 3], [4, 5, 6, 7]]})
-    save("t.csv", {"id": [0, 0, 0, 1, 1], "item_id": [1, 2, 3, 4, 5]})
-    assert cli.metrics("p.parquet t.csv -m RPrecision") == {"RPrecision": pytest.approx((2 / 3 + 1) / 2)}
-    assert cli("score p.parquet t.csv --fail-over Precision@4=0.5").code == 1
+    save("t.parquet", {"id": [0, 0, 0, 1, 1], "item_id": [1, 2, 3, 4, 5]})
+    assert cli.metrics("p.parquet t.parquet -m RPrecision") == {"RPrecision": pytest.approx((2 / 3 + 1) / 2)}
+    assert cli("score p.parquet t.parquet --fail-over Precision@4=0.5").code == 1

@@ -111,3 +111,16 @@ def test_from_the_command_line_with_arrays_and_users_in_meta(cli):
     cli.refuses(f"{line} --baselines markof", "Did you mean markov")
     save("h.parquet", log.assign(time=log.time - 3600))
     cli.refuses(line, "hold those rows")
+
+
+def test_beside_a_per_row_file_and_a_long_table():
+    log, tested = people()
+    truth = as_truth(log[tested]).reset_index(names="id")
+    lines = {"id": truth.id[::-1].tolist(), "location_id": [5] * len(truth), "score": [1.0] * len(truth)}
+    trajeval.score(lines, truth, per_row="rows.parquet")
+    expected = trajeval.score(
+        whole_lists("markov", log, truth, online=False), truth, topk=3, key="none"
+    ).metrics
+    for run in (lines, "rows.parquet"):
+        compared = trajeval.compare(("model", run), truth=truth, history=log, baselines="markov", topk=3)
+        assert values(compared)["markov"] == close(expected)

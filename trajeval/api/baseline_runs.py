@@ -77,20 +77,7 @@ class BaselineRuns:
                 f"{self.job.pipeline.name} lacks some rows, and only it has their user, time or current "
                 "place. For --baselines, give those columns in the truth or in --meta."
             )
-        needed = [str(where.current.selection)] if where.current else []
-        rows = concat(
-            [
-                Rows(
-                    len(some),
-                    {input: some.numbers[input]},
-                    truth=some.truth,
-                    user=some.user,
-                    time=some.time,
-                    columns={name: some.columns[name] for name in needed},
-                )
-                for some in pieces
-            ]
-        )
+        rows = concat([self._only_what_is_needed(some) for some in pieces])
         order = np.argsort(rows.numbers[input], kind="stable")
         rows, position = rows[order], np.empty_like(order)
         position[order] = np.arange(len(order))
@@ -98,6 +85,16 @@ class BaselineRuns:
         has_labels = reading.truth.one_label and rows.truth.ids.width == 1
         labels = Labels(rows.truth.ids.values.astype(np.int64)) if has_labels else None
         return Targets(rows, input, labels, where.current_in(rows)), position
+
+    def _only_what_is_needed(self, rows: Rows) -> Rows:
+        """Rows with no prediction lack some columns, so pieces can be joined only without those."""
+        input, current = self.job.pipeline.reading.truth_input, self._where.current
+        fewer = Rows(
+            len(rows), {input: rows.numbers[input]}, truth=rows.truth, user=rows.user, time=rows.time
+        )
+        if current:
+            fewer.columns[str(current.selection)] = rows.columns[str(current.selection)]
+        return fewer
 
 
 def _pipeline_of(name: str, given: Pipeline) -> Pipeline:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
-from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from trajeval.cli.error_report import errors_as_junit
 from trajeval.cli.several import one_value_per_flag
@@ -82,20 +82,18 @@ def further_values(ctx: typer.Context, incomplete: str) -> list[str]:
     return _completions(option, incomplete) if option and incomplete else []
 
 
-def _hide_types(command: "Command", ctx: "Context") -> None:
-    """Typer shows <bool> beside a switch, as if it took a value, and <str> beside a path."""
+def _hide_type_of_switches(command: "Command", ctx: "Context") -> None:
+    """Typer shows <bool> beside a switch, as if it took a value."""
     for param in command.get_params(ctx):
         if isinstance(param, TyperOption) and param.is_flag:
             param.metavar = ""
-        elif isinstance(param, TyperArgument):
-            vars(param)["display_type_rich"] = lambda ctx: None
 
 
 class Group(TyperGroup):
     """The program as a whole."""
 
     def format_help(self, ctx: "Context", formatter: "HelpFormatter") -> None:
-        _hide_types(self, ctx)
+        _hide_type_of_switches(self, ctx)
         super().format_help(ctx, formatter)
 
 
@@ -103,7 +101,7 @@ class PlainCommand(TyperCommand):
     """A command with no options from the table."""
 
     def format_help(self, ctx: "Context", formatter: "HelpFormatter") -> None:
-        _hide_types(self, ctx)
+        _hide_type_of_switches(self, ctx)
         super().format_help(ctx, formatter)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trajeval.core.arrays import Array
+from trajeval.core.arrays import Array, blocks_of
 from trajeval.core.counting import UNRANKED, Masks, count_many, keys_of, refuse_nan
 from trajeval.core.scores import LazyMatrix, lowest
 from trajeval.core.selecting import best_columns
@@ -83,8 +83,7 @@ class _Leaders:
         return self.held <= _MOST_KEPT
 
     def _raise_floor(self) -> None:
-        for start in range(0, len(self.floor), _SORTED_AT_ONCE):
-            some = slice(start, start + _SORTED_AT_ONCE)
+        for some in blocks_of(len(self.floor), _SORTED_AT_ONCE):
             self.floor[some] = np.sort(np.ascontiguousarray(self.maxima[:, some].T))[:, -1 - self.depth]
         for at, (rows, scores) in enumerate(self.kept):
             found = np.flatnonzero(scores >= self.floor.take(rows))

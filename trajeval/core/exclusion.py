@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, offsets_of, spans
+from trajeval.core.arrays import Array, Ragged, blocks_of, offsets_of, spans
 from trajeval.core.scores import LazyMatrix, comparable, widened
 from trajeval.core.searching import matches
 from trajeval.core.truth import Truth
@@ -74,8 +74,7 @@ def count_among(scores: Ragged, row: Array, targets: Array, nan_last: bool) -> t
         matrix = scores.holding(keys).matrix()
         return scores.count(matrix > targets[:, None]), scores.count(matrix == targets[:, None])
     step = max(1, _PAIRS_AT_ONCE // max(scores.longest(), 1))
-    for start in range(0, len(row), step):
-        some = slice(start, start + step)
+    for some in blocks_of(len(row), step):
         rivals = scores.holding(keys)[row[some]]
         own = rivals.spread(targets[some])
         above[some], equal[some] = rivals.count(rivals.values > own), rivals.count(rivals.values == own)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from trajeval.core.arrays import Array, Ragged, lazy
+from trajeval.core.arrays import Array, Ragged, blocks_of, lazy
 from trajeval.core.ids import Index, combine, is_padding, mix
 
 EARTH_RADIUS_M = 6_371_008.8  # the mean radius
@@ -75,8 +75,7 @@ class Places:
         row, shortest = starts.row_index(), np.empty(len(starts.values))
         end_axes = [axis[ends] for axis in self._axes]
         step = max(1, _PAIRS_AT_ONCE // ends.shape[1])
-        for first in range(0, len(row), step):
-            some = slice(first, first + step)
+        for some in blocks_of(len(row), step):
             here = (axis[starts.values[some], None] for axis in self._axes)
             there = (axis.take(row[some], axis=0) for axis in end_axes)
             shortest[some] = _squared_chords(here, there).min(axis=1)

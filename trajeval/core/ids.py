@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trajeval.core.arrays import Array, changes, concat
+from trajeval.core.arrays import Array, blocks_of, changes, concat
 
 NULL = -0x6A09E667F3BCC90A  # arbitrary, since the ends of the range are likelier ids
 UNREADABLE = NULL + 1  # stands for a text cell that held no list
@@ -100,9 +100,10 @@ class Index:
         size = span + 1 if self._dense else 1 << self._bits
         self._table: Array = np.full(size, -1, np.int32 if len(codes) < 2**31 else np.int64)
         if self._dense:
-            for start in range(0, len(codes), _ENTERED_AT_ONCE):
-                some = codes[start : start + _ENTERED_AT_ONCE]
-                self._table[self._slots(some)] = np.arange(start, start + len(some), dtype=self._table.dtype)
+            for some in blocks_of(len(codes), _ENTERED_AT_ONCE):
+                self._table[self._slots(codes[some])] = np.arange(
+                    some.start, some.stop, dtype=self._table.dtype
+                )
             return
         waiting, slots = np.arange(len(codes)), self._slots(codes)
         self._table[slots] = waiting

@@ -92,6 +92,70 @@ def _is_empty(column: Numbered) -> Array:
     return np.asarray(is_null[column.numbers] if is_null.any() else np.zeros(len(column.numbers), bool))
 
 
+@dataclass
+class _Log:
+    """The columns of a history, in the order of its file."""
+
+    users: Numbered
+    places: Numbered
+    times: Array | None
+    kind_of_time: str
+    counters: dict[str, Array]  # columns that may be times, if none is named so
+    lengths: Array | None  # of each row's list, if a row has several places
+
+    @staticmethod
+    def read(profile: Profile, draft: Draft, time_column: Selection | None, pool: Pool) -> "_Log":
+        users, places, lengths = users_and_places(profile, draft)
+        times, kind, counters = None, "", {}
+        if time_column:
+            reader, room = time_reader(profile, time_column), Growing(profile.source.rows or 0)
+            times = Wanted(time_column, lambda columns: reader.read(columns).values, room)
+            kind = str(reader.kind)
+        else:
+            unnamed = UnnamedTimes(profile).counters
+            counters = {name: Wanted(Selection.of(name), as_numbers_if_any) for name in unnamed}
+        read_whole(profile.source, pool, users, places, lengths, times, *counters.values())
+        if profile.source.first.sparse_width is not None:  # its rows are the users
+            users.value = Numbered.of(Labels(draft.pairing.first_row + np.arange(len(users.value.numbers))))
+
+        has_place = lengths.value > 0 if lengths else ~_is_empty(places.value)
+        with blaming(profile.source, columns=users.columns):
+            refuse(has_place & _is_empty(users.value), "the user is empty. Fill it in, or drop such visits.")
+        if times:
+            with blaming(profile.source, columns=times.columns):
+                is_empty = times.value != times.value
+                refuse(has_place & is_empty, "the time is empty. Fill it in, or drop such visits.")
+        if not has_place.any():
+            raise InputError(
+                f"{profile.name}: the location, '{'+'.join(places.columns)}', is empty in every row."
+            )
+        values = {name: counter.value for name, counter in counters.items()}
+        return _Log(
+            users.value,
+            places.value,
+            times.value if times else None,
+            kind,
+            values,
+            lengths.value if lengths else None,
+        )
+
+    def keep_a_row_per_visit(self) -> int:
+        """Spread lists over rows, or leave out the rows with no location. Returns how many those were."""
+        if self.lengths is not None:
+            self._keep(np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths))
+            return 0
+        lacks_place = _is_empty(self.places)  # such as the stays that no cluster took
+        if lacks_place.any():
+            self.places = self.places.only(~lacks_place)
+            self._keep(~lacks_place)
+        return int(lacks_place.sum())
+
+    def _keep(self, rows: Array) -> None:
+        self.users = self.users.only(rows)
+        self.times = None if self.times is None else self.times[rows]
+        self.counters = {name: values[rows] for name, values in self.counters.items()}
+
+
 class History:
     """The input `--history`, read whole."""
 
@@ -101,52 +165,20 @@ class History:
         self._is_matrix = profile.source.first.sparse_width is not None
         self._knows_users = not self._is_matrix or draft.pairing.numbered is not None
         self.time_column = profile.only("time", names.TIME)
-        users, places, lengths = users_and_places(profile, draft)
-        times, counters = None, {}
-        if self.time_column:
-            reader = time_reader(profile, self.time_column)
-            room = Growing(profile.source.rows or 0)
-            times = Wanted(self.time_column, lambda columns: reader.read(columns).values, room)
-        else:
-            unnamed = UnnamedTimes(profile).counters
-            counters = {name: Wanted(Selection.of(name), as_numbers_if_any) for name in unnamed}
-        read_whole(profile.source, pool, users, places, lengths, times, *counters.values())
-        if self._is_matrix:
-            users.value = Numbered.of(Labels(draft.pairing.first_row + np.arange(len(users.value.numbers))))
+        log = _Log.read(profile, draft, self.time_column, pool)
+        left_out = log.keep_a_row_per_visit()
+        self.notes = [note_on_rows_left_out(self.name, left_out, "no location")] if left_out else []
 
-        has_place = lengths.value > 0 if lengths else ~_is_empty(places.value)
-        with blaming(profile.source, columns=users.columns):
-            refuse(has_place & _is_empty(users.value), "the user is empty. Fill it in, or drop such visits.")
-        if times and self.time_column:
-            with blaming(profile.source, columns=self.time_column.columns):
-                is_empty = times.value != times.value
-                refuse(has_place & is_empty, "the time is empty. Fill it in, or drop such visits.")
-        self.notes: list[str] = []
-        if not has_place.any():
-            raise InputError(
-                f"{self.name}: the location, '{'+'.join(places.columns)}', is empty in every row."
-            )
-        rows: Array | None = None  # the row of each visit, unless each row is one
-        if lengths:
-            rows = np.repeat(np.arange(len(has_place), dtype=np.int32), lengths.value)
-        elif not has_place.all():  # such as the stays that no cluster took
-            self.notes.append(note_on_rows_left_out(self.name, int((~has_place).sum()), "no location"))
-            rows, places.value = has_place, places.value.only(has_place)
-        if rows is not None:
-            users.value = users.value.only(rows)
-            for column in filter(None, [times, *counters.values()]):
-                column.value = column.value[rows]
-
-        self.place_names = places.value.names
-        self.clock = Clock(times.value, str(reader.kind)) if times else None
+        self.place_names, counters = log.places.names, log.counters
+        self.clock = None if log.times is None else Clock(log.times, log.kind_of_time)
         self.visits = Visits(
-            users.value.numbers,
-            places.value.numbers,
+            log.users.numbers,
+            log.places.numbers,
             self.clock.ticks if self.clock else None,
-            Index(users.value.names.codes),
+            Index(log.users.names.codes),
             Index(self.place_names.codes),
         )
-        del users, places, times  # before the sort needs the memory
+        del log  # so that the sort can free the columns that it replaces
         if self.clock and (self.clock.ticks[1:] < self.clock.ticks[:-1]).any():
             self.visits = self.visits[_time_order(self.clock)]
             assert self.visits.ticks is not None
@@ -154,8 +186,8 @@ class History:
         # Of each unnamed time that agrees with the order of the file, its last value for each user.
         self.counters_in_order = {
             name: last
-            for name, counter in counters.items()
-            if (last := _last_if_in_order(counter.value, self.visits.by_user)) is not None
+            for name, values in counters.items()
+            if (last := _last_if_in_order(values, self.visits.by_user)) is not None
         }
 
     def require_users(self) -> None:

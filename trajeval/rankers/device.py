@@ -1,10 +1,11 @@
 """torch and JAX arrays. Neither framework is imported here unless one of its arrays is given."""
 
 import sys
+from collections.abc import Iterator
 
 import numpy as np
 
-from trajeval.core.arrays import Array
+from trajeval.core.arrays import Array, blocks_of
 from trajeval.core.counting import NAN_CAUSE
 from trajeval.core.errors import refuse
 from trajeval.core.scores import BFLOAT16, widened
@@ -108,6 +109,5 @@ class DeviceScores:
             [_to_numpy(device_ops.best_by_sorting(self.tensor[rows], depth)) for rows in self._blocks()]
         )
 
-    def _blocks(self) -> list[slice]:
-        step = max(1, device_ops.BLOCK // self.shape[1])
-        return [slice(start, start + step) for start in range(0, len(self), step)]
+    def _blocks(self) -> Iterator[slice]:
+        return blocks_of(len(self), max(1, device_ops.BLOCK // self.shape[1]))
