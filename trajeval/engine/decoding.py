@@ -70,7 +70,7 @@ def _tasks(reading: Reading, input: Input) -> Iterator[_Task]:
         yield _Task(reading.truth.columns, reading.truth.read)
         for copy in reading.copies:
             yield _Task(tuple(copy), partial(_require_same, copy))
-    if (key := reading.pairing.keys.get(input)) is not None:
+    if (key := reading.pairing.keys.get(input, ())) or input is reading.pairing.numbered:
         yield _Task(key, partial(_read_key, key, reading))
     for name, located in carried.columns.items():
         if located.input is input:

@@ -86,10 +86,12 @@ class Pairing:
 
     keys: Mapping[Input, tuple[str, ...]]
     first_row: int = 0
+    numbers_rows: bool = True  # else the layout gives such an input its key
 
     @property
     def numbered(self) -> Input | None:
-        return next((input for input, columns in self.keys.items() if not columns), None)
+        without_columns = (input for input, columns in self.keys.items() if not columns)
+        return next(without_columns, None) if self.numbers_rows else None
 
     def key_of(self, input: Input) -> str:
         """For people."""

@@ -64,7 +64,7 @@ def decide_on_trajectories(sources: Sources, options: Options, places: Places | 
         stored=None,
         layout=GeneratedPoints(generated, true.day or DAY),
         truth=TruePoints(true),
-        pairing=Pairing({Input.PREDS: generated.user, Input.TRUTH: true.user}),
+        pairing=Pairing({Input.PREDS: generated.user, Input.TRUTH: true.user}, numbers_rows=False),
         steps=steps,
     )
 
