@@ -68,3 +68,41 @@ def test_what_cannot_be_read_is_refused(cli):
     for format in ("csr", "csc"):
         np.savez("bad.npz", format=format, shape=[200, 12], data=[1], indices=[500], indptr=[0] + [1] * 200)
         cli.refuses("score s.npy bad.npz", "bad.npz")
+
+
+PAIRS = {"label": [[{"id": at, "grade": int(row[at])} for at in range(12)] for row in GRADES]}
+NO_GRADES = {"columns": ["truth.grade=none"]}
+
+
+@pytest.mark.parametrize(
+    ("truth", "options"),
+    [
+        (sparse.csr_array(GRADES), NO_GRADES),
+        (sparse.csr_array(GRADES), {"truth_kind": "ids"}),
+        (sparse.csr_array(np.where(GRADES > 0, GRADES / 2, -1)), NO_GRADES),
+        (GRADES, {"truth_kind": "grades", **NO_GRADES}),
+        (PAIRS, NO_GRADES),
+    ],
+)
+def test_grades_can_be_taken_as_true_or_false(truth, options):
+    sets = [np.flatnonzero(row).tolist() for row in GRADES]
+    expected = trajeval.score(SCORES, sets, metrics=METRICS)
+    assert expected.metrics["NDCG@5"] != close(DENSE["NDCG@5"])
+    result = trajeval.score(SCORES, truth, metrics=METRICS, **options)
+    assert result.metrics == close(expected.metrics)
+    assert result.truth_digest == expected.truth_digest
+    assert "taken as true or false" in result.to_text()
+    with pytest.raises(trajeval.InputError, match="needs a truth with grades"):
+        trajeval.score(SCORES, truth, min_grade=2, **options)
+
+
+def test_a_per_row_file_cannot_lose_its_grades():
+    trajeval.score(SCORES, sparse.csr_array(GRADES), per_row="rows.parquet")
+    with pytest.raises(trajeval.InputError, match="keeps the grades"):
+        trajeval.score("rows.parquet", **NO_GRADES)
+
+
+@pytest.mark.parametrize(("rule", "words"), [("zero", "counted as a miss"), ("skip", "left out")])
+def test_the_table_says_what_became_of_an_empty_truth(rule, words):
+    result = trajeval.score(SCORES, sparse.csr_array(GRADES), empty_truth=rule)
+    assert f"{(~GRADES.any(axis=1)).sum()} rows with an empty truth, {words}." in result.to_text()

@@ -177,6 +177,7 @@ TRUTH_LAYOUTS = {
     "a label that varies within a key grades its line": Case(RIGHT, LONG | {"label": [1, 0, 0, 1]}),
     "each true id is a list of numbers": Case(RIGHT, CODES, TRUE_CODES),
     "a least grade needs grades": Case("needs a truth with grades", BOTH, flags="--min-grade 2"),
+    "a per-row file keeps its grades": Case("keeps the grades", PER_ROW, SPARSE, "--columns grade=none"),
     "each step has a label": Case(
         RIGHT, np.array([[*SCORES, SCORES[0]]]), np.array([[1, 2, 0]]), "--steps all --ignore-label 0"
     ),
@@ -265,11 +266,11 @@ def take_out(name, monkeypatch):
 
 def arguments_of(case):
     written("meta", lines(0, 1, 2)), written("items", np.eye(3)), written("mirrored", np.eye(3)[::-1])
+    sparse.save_npz(SPARSE, sparse.csr_array(np.eye(3)[COLUMNS]))
     if case.preds is PER_ROW:
-        trajeval.score(MATRIX, TRUE_COLUMNS, per_row=PER_ROW)
-        return [PER_ROW]
+        trajeval.score(MATRIX, case.truth or TRUE_COLUMNS, per_row=PER_ROW)
+        return [PER_ROW, *case.flags.split()]
     if case.truth is SPARSE:
-        sparse.save_npz(SPARSE, sparse.csr_array(np.eye(3)[COLUMNS]))
         return [*inputs(case.preds), SPARSE, *case.flags.split()]
     return [*inputs(case.preds, case.truth), *case.flags.split()]
 

@@ -246,6 +246,8 @@ class Pipeline:
     def _counts(self, state: State, cells: dict[str, Cells]) -> tuple[dict[str, int], dict[str, str]]:
         """The counts that a result lists, and what each says of its rows."""
         words = {str(count): text for count, text in (_OF_A_BASELINE | remarks.COUNTED).items()}
+        skips = self.reading.options.empty_truth == "skip"
+        words[Count.EMPTY_TRUTH] += ", left out" if skips else ", counted as a miss"
         counts = {name: state.counts[name] for name in words}
         for tally in self.tallies:
             if isinstance(tally, TopMeans | Pooled) and tally.metric.left_out:

@@ -149,6 +149,12 @@ class Draft:
         return self.profiles.get(Input.PREDS) or self.profiles[Input.TRUTH]
 
     @property
+    def wants_no_grades(self) -> bool:
+        """Whether the flags say `grade=none`."""
+        grades = self.holder.given("grade")
+        return grades is not None and not grades.columns
+
+    @property
     def has_truth_file(self) -> bool:
         return Input.TRUTH in self.profiles
 

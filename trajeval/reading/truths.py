@@ -136,8 +136,25 @@ class LabelPerStep(Sets):
         return located("one label a step", self.ids)
 
 
+@dataclass(frozen=True, kw_only=True)
+class GradesWithin(TruthLayout):
+    """A truth whose grades have no column of their own, which a flag could leave out."""
+
+    is_binary: bool = False  # every grade above 0 counts as 1
+
+    @property
+    def is_graded(self) -> bool:
+        return not self.is_binary
+
+    def _grades(self, values: Array) -> Array:
+        return np.sign(_as_grades(values)) if self.is_binary else _as_grades(values)
+
+    def _with_use_of_grades(self, description: str) -> str:
+        return f"{description} taken as true or false" if self.is_binary else description
+
+
 @dataclass(frozen=True)
-class GradedPairs(TruthLayout):
+class GradedPairs(GradesWithin):
     """A list of structs, each with an id and a grade."""
 
     column: str
@@ -149,12 +166,8 @@ class GradedPairs(TruthLayout):
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
 
-    @property
-    def is_graded(self) -> bool:
-        return True
-
     def describe(self) -> str:
-        return located("graded ids", self.column)
+        return self._with_use_of_grades(located("graded ids", self.column))
 
     def read(self, frame: Frame, rows: Rows) -> None:
         records = as_records(frame.columns[self.column])
@@ -163,11 +176,11 @@ class GradedPairs(TruthLayout):
         style = IdStyle.VERBATIM if self.verbatim else IdStyle.LABELS
         ids = each(partial(as_ids, style=style), arrow_values.member(records.items, self.id_field))
         grades = each(as_numbers, arrow_values.member(records.items, self.grade_field))
-        rows.truth = Truth(ids, _as_grades(grades.values))
+        rows.truth = Truth(ids, self._grades(grades.values))
 
 
 @dataclass(frozen=True)
-class GradeMatrix(TruthLayout):
+class GradeMatrix(GradesWithin):
     """A grade for every location."""
 
     values: Selection
@@ -177,12 +190,8 @@ class GradeMatrix(TruthLayout):
     def columns(self) -> tuple[str, ...]:
         return self.values.columns
 
-    @property
-    def is_graded(self) -> bool:
-        return True
-
     def describe(self) -> str:
-        return located("a grade per location", self.values)
+        return self._with_use_of_grades(located("a grade per location", self.values))
 
     def read(self, frame: Frame, rows: Rows) -> None:
         if self.values.is_side_by_side:
@@ -196,19 +205,19 @@ class GradeMatrix(TruthLayout):
             raise RowError(row, "a grade is NaN or null. Use 0 for not true.")
         true = np.flatnonzero(grades > 0)
         ids = Ragged(self.locations.locations(true % width), np.searchsorted(true, lists.offsets))
-        rows.truth = Truth(ids, _as_grades(grades[true]))
+        rows.truth = Truth(ids, self._grades(grades[true]))
 
 
 class SparseGrades(GradeMatrix):
     """A grade for some locations. `values` are the lists of their score columns and of their grades."""
 
     def describe(self) -> str:
-        return "a sparse matrix of grades"
+        return self._with_use_of_grades("a sparse matrix of grades")
 
     def read(self, frame: Frame, rows: Rows) -> None:
         columns, grades = (number_lists(frame.columns[name]) for name in self.columns)
         ids = columns.holding(self.locations.locations(columns.values))
-        rows.truth = Truth(ids, _as_grades(grades.values)).filter(grades.values != 0)
+        rows.truth = Truth(ids, self._grades(grades.values)).filter(grades.values != 0)
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ PREDICTION_LAYOUTS = Stage(
 
 TRUTH_LAYOUTS = Stage(
     Topic.TRUTH,
-    lambda draft, choice: replace(draft, truth=choice),
+    truth_layouts.settle,
     tiers=[
         [Rule("the predictions say what is true", truth_layouts.given_by_predictions)],
         [Rule("a sparse matrix grades the score columns", truth_layouts.sparse_matrix)],
@@ -146,7 +146,10 @@ TRUTH_LAYOUTS = Stage(
         Rule("a label beside the grades of lines may be the truth", truth_layouts.label_beside_grades),
         Rule("a label in brackets may be one id", truth_layouts.one_id_in_brackets),
     ],
-    vetoes=[Veto("a least grade needs grades", vetoes.min_grade_without_grades)],
+    vetoes=[
+        Veto("a least grade needs grades", vetoes.min_grade_without_grades),
+        Veto("a per-row file keeps its grades", vetoes.stored_grades_left_out),
+    ],
     otherwise=truth_layouts.none_found,
 )
 

@@ -21,6 +21,7 @@ from trajeval.reading.truths import (
     GradedLines,
     GradedPairs,
     GradeMatrix,
+    GradesWithin,
     LabelPerStep,
     OneLabel,
     Sets,
@@ -32,6 +33,12 @@ from trajeval.reading.truths import (
 Offers = Iterator[Offer[TruthLayout]]
 
 _IDS, _GRADES, _SINGLE = (("--truth-kind", kind) for kind in ("ids", "grades", "single"))
+
+
+def settle(draft: Draft, truth: TruthLayout) -> Draft:
+    if isinstance(truth, GradesWithin) and draft.wants_no_grades:
+        truth = replace(truth, is_binary=True)
+    return replace(draft, truth=truth)
 
 
 def given_by_predictions(draft: Draft) -> Offers:
@@ -47,9 +54,8 @@ def sparse_matrix(draft: Draft) -> Offers:
         return
     if draft.has_steps:
         raise InputError(f"{name}: sequences need one label per step, which a sparse matrix does not hold.")
-    yield Offer(
-        SparseGrades(Selection((sparse.COLUMNS, sparse.VALUES)), sparse_locations(draft, name, width))
-    )
+    values, locations = Selection((sparse.COLUMNS, sparse.VALUES)), sparse_locations(draft, name, width)
+    yield Offer(SparseGrades(values, locations, is_binary=draft.options.truth_kind in ("ids", "single")))
 
 
 def sparse_locations(draft: Draft, name: str, width: int) -> ScoreColumns:
@@ -60,7 +66,8 @@ def sparse_locations(draft: Draft, name: str, width: int) -> ScoreColumns:
     if locations.width != width:
         raise InputError(
             f"{name}: this sparse matrix has {width:,} columns, but there are {locations.width:,} locations. "
-            f"Make it with shape=(rows, {locations.width})."
+            f"Make it with shape=(rows, {locations.width}), or pass `--items FILE` if the predictions are "
+            "vectors."
         )
     return locations
 

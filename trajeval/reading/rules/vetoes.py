@@ -11,7 +11,7 @@ from trajeval.reading.layouts import Candidates, LongTable, Matrix, Pairs, Ranki
 from trajeval.reading.rules import pairing
 from trajeval.reading.rules.prediction_layouts import values_of
 from trajeval.reading.rules.spellings import predicted
-from trajeval.reading.truths import Sets
+from trajeval.reading.truths import Sets, StoredTruth
 
 
 def flag_for_another_layout(draft: Draft) -> str | None:
@@ -46,6 +46,15 @@ def min_grade_without_grades(draft: Draft) -> str | None:
     if truth is None or truth.is_graded or least is None or least <= 1:
         return None
     return f"{draft.holder.name}: --min-grade needs a truth with grades, not {truth.describe()}."
+
+
+def stored_grades_left_out(draft: Draft) -> str | None:
+    if not (isinstance(draft.truth, StoredTruth) and draft.truth.is_graded and draft.wants_no_grades):
+        return None
+    return (
+        f"{draft.holder.name}: a per-row file keeps the grades that it was scored with. Write it again with "
+        "`--columns truth.grade=none`."
+    )
 
 
 def misnamed_columns(draft: Draft) -> str | None:
