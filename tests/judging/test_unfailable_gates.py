@@ -120,3 +120,33 @@ def test_a_truth_with_a_label_on_each_line_may_give_a_key_several(cli):
     save("t.parquet", {"id": [0, 0, 0, 1, 1], "item_id": [1, 2, 3, 4, 5]})
     assert cli.metrics("p.parquet t.parquet -m RPrecision") == {"RPrecision": pytest.approx((2 / 3 + 1) / 2)}
     assert cli("score p.parquet t.parquet --fail-over Precision@4=0.5").code == 1
+
+
+def test_a_reference_that_would_fail_is_named_as_not_judged(cli):
+    outcome = cli("compare bad.npy good.npy --truth y.npy --fail-under Recall@2=0.9")
+    assert outcome.code == 0
+    assert "bad is the reference, so the gates judge only good." in outcome.err
+    assert "the reference" not in cli("compare bad.npy good.npy --truth y.npy").err
+
+
+def test_a_percentage_without_its_sign_is_pointed_out(cli):
+    outcome = cli("score good.npy y.npy --fail-under Recall@2=30")
+    assert outcome.code == 1
+    assert "For a percentage, write 30%" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("flag", "suffix"),
+    [("--output", "md"), ("--per-row", "csv"), ("--junit", "xml"), ("--html", "html"), ("--plot", "svg")],
+)
+def test_a_second_output_does_not_silently_replace_the_first(cli, flag, suffix):
+    line = f"score good.npy y.npy --fail-under Recall@2=0.5 {flag} a.{suffix} {flag} b.{suffix}"
+    cli.refuses(line, f"{flag} takes one file")
+
+
+def test_a_gain_and_a_loss_have_different_marks(cli):
+    gain, loss = (
+        cli("compare", runs, "--truth y.npy").out for runs in ("bad.npy good.npy", "good.npy bad.npy")
+    )
+    assert "0.5000*" in gain and "* is better than bad at p < 0.05." in gain
+    assert "0.0000†" in loss and "† is worse than good at p < 0.05." in loss

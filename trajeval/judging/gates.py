@@ -65,7 +65,8 @@ class Gates:
 
     def judge(self, findings: Findings, readings: Sequence[Reading]) -> None:
         """Add the verdicts to some findings, given the reading of each run."""
-        names = judged([run.name for run in findings.runs if not run.is_built_in], findings.reference)
+        given = [run.name for run in findings.runs if not run.is_built_in]
+        names = judged(given, findings.reference)
         runs = {
             run: Reach(reading, run.fewest_excluded)
             for run, reading in zip(findings.runs, readings, strict=True)
@@ -83,6 +84,10 @@ class Gates:
             findings.gates += sorted(gates, key=lambda gate: "by" in gate)  # slices last
         if self.options.fail_if_worse:
             findings.gates += FailIfWorse(findings, self.allowances, self.options).judge(runs)
+        if findings.gates and names != given:
+            findings.notes.append(
+                f"{findings.reference} is the reference, so the gates judge only {', '.join(names)}."
+            )
 
     def _on_thresholds(self, run: Run) -> list[Gate]:
         return [

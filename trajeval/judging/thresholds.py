@@ -42,6 +42,8 @@ class Threshold(NamedTuple):
         passed = value is not None and not self._fails(value)
         margin = "not" if passed else f"{math.inf if value is None else self._excess(value):.4g}"
         words = f"is {figure(value)}, {margin} {self.side} {self.limit:g}"
+        if not passed and self.measure.metric.is_share and self.limit > 1:
+            words += f". For a percentage, write {self.limit:g}%"
         gate = verdict(subject, f"fail_{self.side}", passed, words)
         gate["limit"] = self.limit
         return gate

@@ -5,12 +5,14 @@ from typing import TypeAlias
 
 from trajeval.metrics import Measure
 from trajeval.render.grid import ABSENT, Cell, Grid, Style, p_text
+from trajeval.render.paper import BETTER, WORSE, mark_of
 from trajeval.render.slice_rows import shown_slices, under_their_slice
 from trajeval.stats.findings import Difference, Findings
 from trajeval.stats.run import Run
 from trajeval.stats.significance import NOISE
 
 _MOST_ACROSS = 6  # measures side by side
+_MEANINGS = {BETTER: f"{BETTER} is better", WORSE: f"{WORSE} is worse"}
 
 Place: TypeAlias = tuple[str, int | None, Measure]  # a run's name, a slice's number if any, and a measure
 
@@ -28,8 +30,9 @@ def comparison_grids(findings: Findings, style: Style) -> tuple[list[Grid], list
         grids.append(difference_grid(findings, style))
     if significant:
         corrected = " after Holm's correction" if len(runs) > 2 else ""
+        used = " and ".join(words for mark, words in _MEANINGS.items() if mark in significant.values())
         footnotes.append(
-            f"* differs from {findings.reference_in_words} at p < {1 - findings.confidence:.2g}{corrected}."
+            f"{used} than {findings.reference_in_words} at p < {1 - findings.confidence:.2g}{corrected}."
         )
     if runs[0].sliced:
         by_slice, note = slice_grid(findings, style)
@@ -49,16 +52,20 @@ def slice_grid(findings: Findings, style: Style) -> tuple[Grid, list[str]]:
     return Grid([*slicing.columns, "Rows", *grids[shown[0]].header], rows, len(slicing.columns) + 2), note
 
 
-def _significant(findings: Findings) -> set[Place]:
-    """The values that differ from their reference's."""
+def _significant(findings: Findings) -> dict[Place, str]:
+    """The values that differ from their reference's, with their marks."""
     first, names = findings.runs[0], [run.name for run in findings.candidates]
     slices = range(len(first.sliced.slicing) if first.sliced else 0)
     places: list[Place] = [*product(names, [None], first.measures), *product(names, slices, first.measures)]
     differences = zip(places, findings.comparisons + findings.slice_comparisons, strict=True)
-    return {place for place, one in differences if findings.is_significant(one["p_adjusted"])}
+    return {
+        place: mark_of(one, place[2])
+        for place, one in differences
+        if findings.is_significant(one["p_adjusted"])
+    }
 
 
-def _values(runs: list[Run], at: int | None, significant: set[Place], style: Style) -> Grid:
+def _values(runs: list[Run], at: int | None, significant: dict[Place, str], style: Style) -> Grid:
     """Each run's values, overall or in one slice."""
     measures = runs[0].measures
     names, titles = [run.title for run in runs], list(map(style.title, measures))
@@ -71,7 +78,7 @@ def _values(runs: list[Run], at: int | None, significant: set[Place], style: Sty
 
 
 def _cells(
-    runs: list[Run], at: int | None, measure: Measure, significant: set[Place], style: Style
+    runs: list[Run], at: int | None, measure: Measure, significant: dict[Place, str], style: Style
 ) -> list[Cell]:
     """Each run's value of one measure, with the best and the significant ones marked."""
     values = [run.value(measure, at) for run in runs]
@@ -81,7 +88,7 @@ def _cells(
     for run, value in zip(runs, values, strict=True):
         spread = style.deviation(measure, run.deviation(measure, at))
         is_best = len(runs) > 1 and value is not None and abs(value - best) < NOISE
-        mark = "*" if (run.name, at, measure) in significant else ""
+        mark = significant.get((run.name, at, measure), "")
         cells.append(Cell(style.number(measure, value), spread, is_best, mark))
     return cells
 

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 
 from trajeval.judging.reference import best_other
+from trajeval.metrics import Measure
 from trajeval.render.board import Column, Entry, Group, models_of
 from trajeval.render.grid import ABSENT, Cell, Grid, Style
-from trajeval.stats.findings import is_significant
+from trajeval.stats.findings import Difference, is_significant
 
 BETTER, WORSE = "*", "†"
 IMPROVEMENT = "Improvement"
@@ -78,7 +79,11 @@ def _column(group: Group, column: Column, models: list[str], style: Style) -> Gr
 def _mark(entry: Entry, group: Group, column: Column) -> str:
     if not entry.test or not is_significant(entry.test["p_adjusted"], group.protocol):
         return ""
-    return WORSE if column.measure.metric.loss(0, entry.test["difference"] or 0) > 0 else BETTER
+    return mark_of(entry.test, column.measure)
+
+
+def mark_of(significant: Difference, measure: Measure) -> str:
+    return WORSE if measure.metric.loss(0, significant["difference"] or 0) > 0 else BETTER
 
 
 def improvement(ours: str, column: Column, reference: str | None) -> float | None:

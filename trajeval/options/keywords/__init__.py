@@ -59,10 +59,12 @@ class _Scoring(
     """What `score`, `compare` and `Evaluator` share."""
 
     html: Annotated[
-        FilePath | None, Option("Write a self-contained report.", None, values.PATH, Panel.OUTPUT)
+        FilePath | None,
+        Option("Write a self-contained report.", None, values.PATH, Panel.OUTPUT, only_once=True),
     ]
     plot: Annotated[
-        FilePath | None, Option("Write the Recall curve as PDF, SVG or PNG.", None, values.PATH, Panel.OUTPUT)
+        FilePath | None,
+        Option("Write the Recall curve as PDF, SVG or PNG.", None, values.PATH, Panel.OUTPUT, only_once=True),
     ]
     chunk_size: Annotated[
         int | None, Option("The most rows to rank at a time.", None, whole_number(1, 2**40), Panel.RUNNING)
@@ -89,6 +91,7 @@ class EvaluatorKeywords(_Scoring, total=False):
             None,
             values.PATH_OR_SWITCH,
             Panel.OUTPUT,
+            only_once=True,
         ),
     ]
 

@@ -40,4 +40,7 @@ class GateKeywords(TypedDict, total=False):
     gate_slices: Annotated[
         bool, Option("Apply the gates to each slice of --by too.", False, values.SWITCH, Panel.GATES)
     ]
-    junit: Annotated[FilePath | None, Option("Write the gates as JUnit XML.", None, values.PATH, Panel.GATES)]
+    junit: Annotated[
+        FilePath | None,
+        Option("Write the gates as JUnit XML.", None, values.PATH, Panel.GATES, only_once=True),
+    ]

@@ -10,7 +10,8 @@ from trajeval.options.values import choice, whole_number
 
 class OutputKeywords(TypedDict, total=False):
     output: Annotated[
-        FilePath | None, Option("Write the result to this file.", None, values.PATH, Panel.COMMON, short="-o")
+        FilePath | None,
+        Option("Write the result to this file.", None, values.PATH, Panel.COMMON, short="-o", only_once=True),
     ]
 
 

@@ -13,6 +13,7 @@ from trajeval.metrics import Measure
 from trajeval.render.comparison_grids import runs_go_down
 from trajeval.render.grid import ABSENT, Grid, Style
 from trajeval.render.pages import page_of
+from trajeval.render.paper import mark_of
 from trajeval.render.report import bars, curves, places
 from trajeval.render.report.bars import Group, Mark
 from trajeval.render.report.canvas import Look, inline, looks
@@ -57,8 +58,8 @@ def _differences(contrast: Findings, style: Style) -> Iterator[Panel]:
         marks = []
         for run, look in candidates:
             one = found[run.name, measure.label]
-            star = "*" if contrast.is_significant(one["p_adjusted"]) else "\N{FIGURE SPACE}"
-            text = style.number(measure, one["difference"], "+") + star
+            sign = mark_of(one, measure) if contrast.is_significant(one["p_adjusted"]) else "\N{FIGURE SPACE}"
+            text = style.number(measure, one["difference"], "+") + sign
             marks.append(Mark(look, one["difference"], one["interval"], text))
         unit = measure.metric.unit, measure.metric.higher_is_better
         by_unit.setdefault(unit, {})[measure] = Group(measure.label, marks)
