@@ -56,7 +56,7 @@ def bisect(ordered: Array, starts: Array, width: int, targets: Array, before: np
     at = starts.copy()
     while width > 1:
         half = width // 2
-        at += half * before(ordered.take(at + (half - 1)), targets)
+        at += half * before(ordered[half - 1 :].take(at), targets)
         width -= half
     return np.asarray(at - starts + before(ordered[at], targets))
 

@@ -5,10 +5,13 @@ from collections import Counter
 import numpy as np
 
 from trajeval.core.arrays import Array, Ragged, blocks_of, lazy
+from trajeval.core.blockwise import by_blocks
 from trajeval.core.ids import NULL, Index, Labels, is_padding
+from trajeval.core.pool import Pool
 from trajeval.core.searching import matches
 from trajeval.mobility.checks import Probe, ends_in_the_rows
 from trajeval.mobility.counts import Counts, Grouping
+from trajeval.mobility.history import Visits
 from trajeval.mobility.most_visited import Listing, MostVisited
 from trajeval.mobility.targets import Targets
 from trajeval.mobility.timeline import Timeline, distinct
@@ -18,7 +21,8 @@ from trajeval.rankers.baseline import longest_list
 
 NEED_THE_CURRENT_PLACE = ("last", "markov")
 
-_PLACES_AT_ONCE = 1 << 18
+# Listed at once. Larger chunks are quicker, and beside a long history their memory does not matter.
+_FEWEST_PLACES, _MOST_PLACES, _VISITS_PER_PLACE = 1 << 18, 1 << 20, 16
 
 
 class Baselines:
@@ -39,9 +43,16 @@ class Baselines:
         rows, inspector = self.rows, self.timing.inspector(needs_users)
         if inspector is None:
             return
-        inspector.judge(
-            Counter(inspector.evidence(Probe(rows.users, rows.true_ids, rows.times, self.moments)))
-        )
+
+        def evidence_of(some: slice) -> dict[str, int]:
+            times = None if rows.times is None else rows.times[some]
+            return inspector.evidence(Probe(rows.users[some], rows.true_ids[some], times, self.moments[some]))
+
+        sums: Counter[str] = Counter()
+        with Pool(self.visits.workers) as pool:
+            for evidence in pool.map(evidence_of, blocks_of(len(rows))):
+                sums.update(evidence)
+        inspector.judge(sums)
         if self.timing.clock is None and rows.labels is not None:
             some = np.flatnonzero(inspector.is_inspected[self.user])
             some = some if rows.times is None else some[np.argsort(rows.times[some], kind="stable")]
@@ -67,7 +78,7 @@ class Baselines:
         nowhere = len(visits.places)
         chosen = np.where(visit >= 0, visits.place[visit], nowhere)
         if rows.labels is not None:
-            previous = _previous_rows(rows.users, rows.times, rows.labels)
+            previous = _previous_rows(rows.users, rows.times, rows.labels, visits.workers)
             row_is_later = previous >= 0
             if self.timing.clock and rows.times is not None:
                 ticks = self.timing.clock.ticks
@@ -87,7 +98,11 @@ class Baselines:
             first_moment[:] = self.moments.min()
         else:
             np.minimum.at(first_moment, self.user, self.moments.astype(np.int32))
-        is_training: Array = np.arange(len(visits), dtype=np.int32) < first_moment[visits.user]
+
+        def are_training(some: slice) -> Array:
+            return np.arange(some.start, some.stop, dtype=np.int32) < first_moment.take(visits.user[some])
+
+        is_training = by_blocks(are_training, len(visits), visits.workers)
         if not is_training.any():
             self.notes.append("No visit is before its user's first row. To learn from later ones: --online.")
         return is_training
@@ -110,12 +125,22 @@ class Baselines:
         visits = self.visits
         of_rows = visits.pair(self.user, visits.places.find(self.current.codes))
         groups = Index(of_rows[distinct(of_rows)[0]])  # only those that some row is in matter
-        origin, of_visits = visits.place_of(visits.previous()), np.empty(len(visits), np.int32)
-        for some in blocks_of(len(visits)):
-            pairs = visits.pair(visits.user[some], origin[some])
-            of_visits[some] = np.where(pairs >= 0, groups.find(pairs), -1)
-        del origin
-        return self._counts(of_visits, np.where(of_rows >= 0, groups.find(of_rows), -1))
+        return self._counts(_groups_of_moves(visits, groups), _find_known(groups, of_rows))
+
+
+def _groups_of_moves(visits: Visits, groups: Index) -> Array:
+    """For each visit, which of the pairs of a user and an origin it came from."""
+    previous = visits.previous()
+
+    def groups_of(some: slice) -> Array:
+        pairs = visits.pair(visits.user[some], visits.place_of(previous[some]))
+        return _find_known(groups, pairs).astype(np.int32)
+
+    return by_blocks(groups_of, len(visits), visits.workers)
+
+
+def _find_known(groups: Index, pairs: Array) -> Array:
+    return np.where(pairs >= 0, groups.find(pairs), -1)
 
 
 class Lister:
@@ -124,7 +149,8 @@ class Lister:
     def __init__(self, tiers: list[Counts], depth: int) -> None:
         self._first, *self._further = (MostVisited(counts, depth) for counts in tiers)
         self._depth = depth
-        self.rows_at_once = max(1, _PLACES_AT_ONCE // longest_list(depth))
+        places = min(max(len(tiers[0].visits) // _VISITS_PER_PLACE, _FEWEST_PLACES), _MOST_PLACES)
+        self.rows_at_once = max(1, places // longest_list(depth))
 
     def listing(self, rows: Array, wanted: Ragged) -> Listing:
         """A `wanted` place is listed even if it is in the unlisted part of its row's last tie."""
@@ -149,16 +175,19 @@ def _below_0(counts: Array) -> Array:
 
 
 def _latest_event(timeline: Timeline, kinds: Array, moments: Array) -> Array:
-    position = timeline.latest(kinds, moments)
-    position[position >= 0] = timeline.events(position[position >= 0])
-    return position
+    def latest(some: slice) -> Array:
+        position = timeline.latest(kinds[some], moments[some])
+        position[position >= 0] = timeline.events(position[position >= 0])
+        return position
+
+    return by_blocks(latest, len(kinds), timeline.workers)
 
 
-def _previous_rows(users: Array, times: Array | None, labels: Labels) -> Array:
+def _previous_rows(users: Array, times: Array | None, labels: Labels, workers: int | None) -> Array:
     """For each row, its user's latest earlier row that has a label, or -1."""
     rows = np.arange(len(labels))
     order = rows if times is None else np.argsort(times, kind="stable")
     order = order[~is_padding(labels.codes[order])]
     moments = np.searchsorted(order, rows) if times is None else np.searchsorted(times[order], times)
-    previous = _latest_event(Timeline(users[order]), users, moments)
+    previous = _latest_event(Timeline(users[order], workers=workers), users, moments)
     return np.asarray(np.append(order, -1)[previous])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trajeval.core.arrays import Array, Ragged
+from trajeval.core.blockwise import positions_where
 from trajeval.core.errors import InputError
 from trajeval.core.ids import NULL, is_padding, looks_hashed, mix
 from trajeval.mobility.history import Visits
@@ -80,7 +81,10 @@ class Inspector:
         self.name, self.clock, self.needs_users, self.is_inspected = name, clock, needs_users, is_inspected
         self._inspected_visits = None
         if not is_inspected[:-1].all():
-            self._inspected_visits = np.flatnonzero(is_inspected[visits.user])
+            chosen = positions_where(
+                lambda some: is_inspected.take(visits.user[some]), len(visits), visits.workers
+            )
+            self._inspected_visits = chosen.astype(np.int64)  # as moments are, which it is searched for
             visits = visits[self._inspected_visits]
         self.visits = visits
         users, pairs = len(visits.users), visits.by_pair

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trajeval.core.arrays import Array, Ragged, lazy, offsets_of
+from trajeval.core.blockwise import by_blocks, positions_where
 from trajeval.mobility.history import Visits
 from trajeval.mobility.timeline import Timeline
 
@@ -29,22 +30,16 @@ class Counts:
         self.earliest = np.full(self.groups + 1, self.never, np.int32)
         np.minimum.at(self.earliest, self.of_rows, moments.astype(np.int32))
 
-        by_pair = self._pairs_that_rows_see(grouping.of_visits)
-        next_visit = np.roll(by_pair.events(), -1)
-        next_visit[by_pair.starts[1:] - 1] = self.never
-        group = np.repeat((by_pair.kinds() // len(visits.places)).astype(np.int32), by_pair.sizes())
-        lasting = np.flatnonzero(next_visit >= self.earliest[group]).astype(np.int32)
-        self._count, group = by_pair.ordinals()[lasting], group[lasting]
-        self._by_pair = by_pair.only(lasting)
-        del by_pair
+        self._by_pair, self._count = self._stretches(self._pairs_that_rows_see(grouping.of_visits))
+        begun = self._by_pair.events()
         self.next_visit = np.empty(len(visits), np.int32)  # for the visits that begin a stretch
-        self.next_visit[self._by_pair.events()] = next_visit[lasting]
-        del next_visit, lasting
+        self.next_visit[begun] = self._by_pair.next_events(slice(0, len(begun)), self.never)
+        group = self._group_of(self._by_pair, slice(None))
 
         # A level is one count of one group. They fall with the count, so that the best places come first.
         self.levels_per_group = int(self._count.max(initial=0)) + 2
         self.by_level = Timeline(
-            self._level(group, self._count), self._by_pair.events(), overwrite_kinds=True
+            self._level(group, self._count), begun, overwrite_kinds=True, workers=visits.workers
         )
         stretches = np.bincount(group, minlength=self.groups + 1)
         self._first_of_group = offsets_of(stretches)[:-1]
@@ -56,10 +51,34 @@ class Counts:
         latest = np.zeros(self.groups + 1, np.int32)
         np.maximum.at(latest, self.of_rows, self.moments.astype(np.int32))
         latest[-1] = 0
-        numbers = np.arange(len(self.visits), dtype=np.int32)
-        seen = numbers < latest[of_visits]
-        pairs = self.visits.pair(of_visits[seen], self.visits.place[seen])
-        return Timeline(pairs, numbers[seen], overwrite_kinds=True)
+        visits = self.visits
+
+        def is_seen(some: slice) -> Array:
+            return np.arange(some.start, some.stop, dtype=np.int32) < latest.take(of_visits[some])
+
+        def pairs_of(some: slice) -> Array:
+            numbers = seen[some].astype(np.int64)
+            return visits.pair(of_visits.take(numbers), visits.place.take(numbers))
+
+        seen = positions_where(is_seen, len(visits), visits.workers)
+        pairs = by_blocks(pairs_of, len(seen), visits.workers)
+        return Timeline(pairs, seen, overwrite_kinds=True, workers=visits.workers)
+
+    def _group_of(self, by_pair: Timeline, some: slice) -> Array:
+        return by_pair.kinds_at(some) // len(self.visits.places)
+
+    def _stretches(self, by_pair: Timeline) -> tuple[Timeline, Array]:
+        """The visits whose stretch lasts into their group's rows, and the count in each."""
+
+        def lasts(some: slice) -> Array:
+            first_rows = self.earliest.take(self._group_of(by_pair, some))
+            return np.asarray(by_pair.next_events(some, self.never) >= first_rows)
+
+        lasting = positions_where(lasts, len(by_pair), by_pair.workers)
+        stretches = by_pair.only(lasting)
+        # A pair's last visit always lasts, so the next pair begins right after it.
+        pair_starts = np.insert(lasting[stretches.starts[1:] - 1] + 1, 0, 0)[:-1]
+        return stretches, lasting + 1 - np.repeat(pair_starts, stretches.sizes())
 
     def _level(self, group: Array, count: Array) -> Array:
         level = group.astype(np.int64)

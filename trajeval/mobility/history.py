@@ -1,11 +1,12 @@
 """Past visits, and which of them came before a row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from trajeval.core import names
 from trajeval.core.arrays import Array, blocks_of, lazy
+from trajeval.core.blockwise import by_blocks
 from trajeval.core.errors import InputError, refuse
 from trajeval.core.ids import NULL, Index, Labels, sort_order
 from trajeval.core.pool import Pool
@@ -29,21 +30,21 @@ class Visits:
     ticks: Array | None
     users: Index
     places: Index
+    workers: int | None  # the threads that may work on all of them
 
     def __len__(self) -> int:
         return len(self.user)
 
     def __getitem__(self, some: Array) -> "Visits":
         ticks = None if self.ticks is None else self.ticks[some]
-        return Visits(self.user[some], self.place[some], ticks, self.users, self.places)
+        return replace(self, user=self.user[some], place=self.place[some], ticks=ticks)
 
     def pair(self, group: Array, place: Array) -> Array:
         """One number for each (group, place); -1 if either is unknown."""
         pairs = group.astype(np.int64)
         pairs *= len(self.places)
         pairs += place
-        pairs[group < 0] = -1
-        pairs[place < 0] = -1
+        pairs[(group | place) < 0] = -1
         return pairs
 
     def place_of(self, visits: Array) -> Array:
@@ -52,15 +53,16 @@ class Visits:
 
     @lazy
     def by_user(self) -> Timeline:
-        return Timeline(self.user)
+        return Timeline(self.user, workers=self.workers)
 
     @lazy
     def by_place(self) -> Timeline:
-        return Timeline(self.place)
+        return Timeline(self.place, workers=self.workers)
 
     @lazy
     def by_pair(self) -> Timeline:
-        return Timeline(self.pair(self.user, self.place), overwrite_kinds=True)
+        pairs = by_blocks(lambda some: self.pair(self.user[some], self.place[some]), len(self), self.workers)
+        return Timeline(pairs, overwrite_kinds=True, workers=self.workers)
 
     @lazy
     def first_to_place(self) -> Array:
@@ -177,6 +179,7 @@ class History:
             self.clock.ticks if self.clock else None,
             Index(log.users.names.codes),
             Index(self.place_names.codes),
+            draft.options.workers,
         )
         del log  # so that the sort can free the columns that it replaces
         if self.clock and (self.clock.ticks[1:] < self.clock.ticks[:-1]).any():

@@ -85,18 +85,25 @@ def _listed_stretches(counts: Counts, depth: int) -> _Stretches:
 class MostVisited:
     def __init__(self, counts: Counts, depth: int) -> None:
         self._counts, self._depth = counts, depth
-        group, start, end, count = _listed_stretches(counts, depth)
-        is_late = start >= counts.earliest[group]
-        self._late_starts = np.sort(self._stamps(group[is_late], start[is_late]))
-
-        first, last = self._era(group, start + 1), self._era(group, end)
-        era = spans(first, last - first + 1)
-        stretch = np.repeat(np.arange(len(first), dtype=np.int32), last - first + 1)[sort_order(era)]
-        self._start, self._end, self._count = start[stretch], end[stretch], count[stretch]
-        self._place = counts.visits.place[self._start]
+        stretches = _listed_stretches(counts, depth)
+        is_late = stretches.start >= counts.earliest.take(stretches.group)
+        self._late_starts = np.sort(self._stamps(stretches.group[is_late], stretches.start[is_late]))
+        era = stretches.group
+        if len(self._late_starts):  # else each group is one era
+            era, stretches = self._by_era(stretches)
+        _, self._start, self._end, self._count = stretches
+        self._place = counts.visits.place.take(self._start)
         # The last era is empty, for the rows of no group.
         eras = counts.groups + len(self._late_starts) // depth + 1
         self._era_offsets = offsets_of(np.bincount(era, minlength=eras))
+
+    def _by_era(self, stretches: _Stretches) -> tuple[Array, _Stretches]:
+        """Each stretch once for every era that it touches: those eras, and the stretches in their order."""
+        first = self._era(stretches.group, stretches.start + 1)
+        eras = self._era(stretches.group, stretches.end) - first + 1
+        era = spans(first, eras)
+        order = np.repeat(np.arange(len(first), dtype=np.int32), eras)[sort_order(era)]
+        return era, _Stretches(*(column[order] for column in stretches))
 
     def _stamps(self, group: Array, moments: Array) -> Array:
         return np.asarray(group.astype(np.int64) * (self._counts.never + 1) + moments)
@@ -128,10 +135,10 @@ class MostVisited:
         if len(self._late_starts):  # else nothing changes while there are rows
             now = stretches.spread(moments.astype(np.int32))
             at = stretches.values
-            stretches = stretches.filter((self._start[at] < now) & (now <= self._end[at]))
-        places = stretches.holding(self._place[stretches.values].astype(np.int64))
+            stretches = stretches.filter((self._start.take(at) < now) & (now <= self._end.take(at)))
+        places = stretches.holding(self._place.take(stretches.values).astype(np.int64))
         return Listing(
-            places, self._count[stretches.values].astype(np.float64), np.zeros(len(rows), np.int64)
+            places, self._count.take(stretches.values).astype(np.float64), np.zeros(len(rows), np.int64)
         )
 
     def _with_tied(self, listing: Listing, rows: Array, last_count: Array, wanted: Ragged) -> Listing:

@@ -1,10 +1,12 @@
 """Counting events as of any moment. A moment is a number of events: at moment 5, the first five happened."""
 
+from bisect import bisect_left
 from copy import copy
 
 import numpy as np
 
-from trajeval.core.arrays import Array, bisect, blocks_of, changes, lazy
+from trajeval.core.arrays import Array, bisect, blocks_of, lazy
+from trajeval.core.blockwise import for_blocks, positions_where, sort_in_place
 from trajeval.core.ids import Index
 
 _CACHED, _FEW, _AT_ONCE = 1 << 16, 1 << 10, 1 << 14
@@ -21,9 +23,13 @@ def search(ordered: Array, wanted: Array) -> Array:
     """`np.searchsorted`. Outside the cache, searches are faster in step, as they then wait together."""
     if len(ordered) < _CACHED or len(wanted) < _FEW:
         return np.asarray(np.searchsorted(ordered, wanted))
-    found = np.zeros(len(wanted), np.int64)
+    found = np.empty(len(wanted), np.int64)
     for some in blocks_of(len(wanted), _AT_ONCE):
-        found[some] = bisect(ordered, found[some], len(ordered), wanted[some], np.less)
+        # Rows often come by time or by user, and then a block of them needs only a short stretch.
+        low, high = bisect_left(ordered, wanted[some].min()), bisect_left(ordered, wanted[some].max())
+        found[some] = low
+        if high > low:
+            found[some] += bisect(ordered, found[some], high - low, wanted[some], np.less)
     return found
 
 
@@ -34,18 +40,28 @@ class Timeline:
     search finds how far any kind has come at any moment.
     """
 
-    def __init__(self, kinds: Array, events: Array | None = None, overwrite_kinds: bool = False) -> None:
+    def __init__(
+        self,
+        kinds: Array,
+        events: Array | None = None,
+        overwrite_kinds: bool = False,
+        workers: int | None = 1,
+    ) -> None:
         """`events` are their numbers in time, by default 0, 1, 2 and so on."""
+        self.workers = workers
         self._after_all = len(kinds) if events is None else int(events.max(initial=0)) + 1
         self._bits = self._after_all.bit_length()
         self._renumbered: Array | None = None  # the kinds, if they are too large for a stamp
         if kinds.min(initial=0) < 0 or int(kinds.max(initial=0)).bit_length() + self._bits > 62:
             self._renumbered, kinds = np.unique(kinds, return_inverse=True)
-        self._stamps = kinds.astype(np.int64, copy=not overwrite_kinds)
-        for some in blocks_of(len(kinds)):
-            self._stamps[some] <<= self._bits
+        self._stamps = kinds if overwrite_kinds else np.empty(len(kinds), np.int64)
+
+        def stamp(some: slice) -> None:
+            np.left_shift(kinds[some], self._bits, out=self._stamps[some], dtype=np.int64)
             self._stamps[some] |= np.arange(some.start, some.stop) if events is None else events[some]
-        self._stamps.sort()
+
+        for_blocks(stamp, len(kinds), workers)
+        sort_in_place(self._stamps, workers)
 
     def __len__(self) -> int:
         return len(self._stamps)
@@ -54,19 +70,31 @@ class Timeline:
         """The same with fewer events."""
         fewer = copy(self)
         vars(fewer).pop("starts", None)
-        fewer._stamps = self._stamps[positions]
+        fewer._stamps = self._stamps.take(positions)
         return fewer
+
+    def _are_last(self, some: slice) -> Array:
+        """Whether each event of a block is the last of its kind."""
+        numbers = self._stamps[some.start : some.stop + 1] >> self._bits
+        return np.append(numbers[:-1] != numbers[1:], True)[: some.stop - some.start]
 
     @lazy
     def starts(self) -> Array:
         """The position at which each kind begins, and lastly the number of events."""
-        begins = changes(self._stamps >> self._bits)
-        return np.append(np.flatnonzero(begins), len(self)).astype(np.int32)
+        return np.insert(positions_where(self._are_last, len(self), self.workers) + 1, 0, 0)
 
     def kinds(self) -> Array:
         """Those that have events, ascending."""
-        numbers = self._stamps[self.starts[:-1]] >> self._bits
+        return self.kinds_at(self.starts[:-1])
+
+    def kinds_at(self, positions: Array | slice) -> Array:
+        numbers = self._stamps[positions] >> self._bits
         return np.asarray(numbers if self._renumbered is None else self._renumbered[numbers])
+
+    def next_events(self, some: slice, never: int) -> Array:
+        """For each event of a block, the next one of its kind, or else `never`."""
+        following = np.append(self.events(slice(some.start + 1, some.stop + 1)), np.int32(never))
+        return np.where(self._are_last(some), never, following[: some.stop - some.start])
 
     def sizes(self) -> Array:
         """Along `kinds`: how many events each has."""
@@ -141,7 +169,7 @@ class Standing:
     def __init__(self, visits: Timeline) -> None:
         self._visits = visits
         # There are as many n-th visits as owners with at least n.
-        self._nth_visits = Timeline(visits.ordinals(), visits.events())
+        self._nth_visits = Timeline(visits.ordinals(), visits.events(), workers=visits.workers)
 
     def share_above(self, owners: Array, moments: Array) -> Array:
         """The share of owners with more visits, counting equals as half; 1 for an owner with none."""

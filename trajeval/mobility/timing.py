@@ -8,6 +8,7 @@ import numpy as np
 
 from trajeval.core import names
 from trajeval.core.arrays import Array
+from trajeval.core.blockwise import by_blocks
 from trajeval.core.errors import InputError, refuse
 from trajeval.io.table import Frame
 from trajeval.io.times import NUMBERS, ZONED, ZONELESS
@@ -67,7 +68,8 @@ class Timing:
             refuse(np.ones(rows, bool), f"its time and those in {self.history.name} differ in kind.")
         if not self.is_trusted:
             self.clock.require_same_unit(times, self.history.name)
-        return search(self.clock.ticks, self.clock.surely_before(times))
+        ticks, limits = self.clock.ticks, self.clock.surely_before(times)
+        return by_blocks(lambda some: search(ticks, limits[some]), rows, self.history.visits.workers)
 
 
 def timing_of(

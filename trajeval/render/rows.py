@@ -96,6 +96,7 @@ def _parquet_writer(path: str, schema: pa.Schema) -> pq.ParquetWriter:
         use_dictionary=has_text_lists or schema.names,  # by name, lists get none: for numbers it is slow
         write_statistics=False,
         write_page_checksum=True,
+        write_batch_size=1 << 16,  # values; the default of 1,024 takes a tenth longer
     )
 
 
