@@ -78,14 +78,17 @@ class VectorSearch:
             )
             begins_row = changes(row[live])
             place = np.cumsum(begins_row) - 1  # of each entry's row, among the rows in the search
-            over, near = np.empty((2, len(live)), np.int64)
+            over, near = np.zeros((2, len(live)), np.int64)
             # An entry is near itself, and with no margin all that is near is equal.
             surely_equal = np.where(margin == 0, len(block.items), own_block[live] == block.number)
             for tile in sweep.tiles(row[live[begins_row]], block):
                 first, last = np.searchsorted(place, (tile.first, tile.first + len(tile.scores)))
-                some, local = slice(first, last), place[first:last] - tile.first
+                # An entry that is still in the search is above all of most blocks, and needs no count there.
+                best = tile.scores.max(axis=1)[place[first:last] - tile.first]
+                some = first + np.flatnonzero(best >= low[first:last])
+                local = place[some] - tile.first
                 over[some], near[some] = count_many(tile.scores, local, high[some], masks, low[some])
-                doubtful = first + np.flatnonzero(near[some] > surely_equal[some])
+                doubtful = some[near[some] > surely_equal[some]]
                 if len(doubtful):
                     scores, entry = tile.scores[place[doubtful] - tile.first], live[doubtful]
                     close = (scores >= low[doubtful, None]) & (scores <= high[doubtful, None])
