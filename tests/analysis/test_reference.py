@@ -100,5 +100,6 @@ def test_a_pattern_names_the_seeds_of_one_model(cli, path):
         assert (found["metrics"]["Recall@1"], found["std"]["Recall@1"]) == close(expected)
     for format in ("table", "markdown"):
         assert "{:.4f} ± {:.4f}".format(*expected) in cli(line, "--by half --format", format).out
+    cli.refuses(f"score {path} t.parquet", "For the mean over seeds, use compare.")
     assert cli(line, "--fail-under Recall@1=0.9").code == 1
     cli.refuses(f"{line} --fail-if-worse", "beside the reference")

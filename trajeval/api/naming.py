@@ -21,9 +21,15 @@ def with_seeds(runs: Sequence[tuple[str, Data]]) -> list[tuple[str, Data]]:
     return [(name, seed) for name, data in runs for seed in _seeds_of(data)]
 
 
+def pattern_of_seeds(data: Data) -> str | None:
+    """The path, if it has `{seed}` and names no file as it stands."""
+    path = os.fspath(data) if isinstance(data, str | os.PathLike) else ""
+    return path if _SEED in path and not os.path.exists(path) else None
+
+
 def _seeds_of(data: Data) -> Sequence[Data]:
-    path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-    if path is None or _SEED not in path or os.path.exists(path):
+    path = pattern_of_seeds(data)
+    if path is None:
         return [data]
     pattern = path.replace(_SEED, "*")
     root, _ = split_pattern(pattern)

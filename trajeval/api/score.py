@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from trajeval.api.context import Context, sources_of
+from trajeval.api.naming import pattern_of_seeds
 from trajeval.api.results import Result
 from trajeval.api.running import conclude, execute, outputs_for, skipped_lines
+from trajeval.core.errors import InputError
 from trajeval.engine.local import Progress
 from trajeval.engine.pipeline import Pipeline
 from trajeval.engine.state import State
+from trajeval.io.files import public_name
 from trajeval.io.outputs import Outputs
 from trajeval.judging.gates import Gates
 from trajeval.options import Data, Options
@@ -18,6 +21,10 @@ if TYPE_CHECKING:
 
 
 def run_score(preds: Data, truth: Data | None, options: Options, progress: Progress | None = None) -> Result:
+    if pattern := pattern_of_seeds(preds):
+        raise InputError(
+            f"{public_name(pattern)}: score takes one run. For the mean over seeds, use compare."
+        )
     gates = Gates(options)
     with outputs_for(options, (preds, truth)) as outputs:
         job = Context(options, gates.measures).single_job(

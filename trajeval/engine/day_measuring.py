@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from trajeval.core.counting import UNRANKED
 from trajeval.core.days import Surface, in_blocks
 from trajeval.core.ranked import Ranked
 from trajeval.engine.measuring import Measurer
@@ -30,7 +31,7 @@ class DayMeasurer(Measurer):
         for some, days in in_blocks(rows.generated_days, rows.true_days, self.surface):
             for metric in self.metrics:
                 values[metric.name][some] = metric.row_values(days)
-        unranked, untied = np.full(len(rows), -1), np.zeros(len(rows), np.int64)
+        unranked, untied = np.full(len(rows), UNRANKED), np.zeros(len(rows), np.int64)
         return Ranked(rows.truth, unranked, untied, columns=self.columns(rows, counts), values=values)
 
     def protocol(self) -> dict[str, object]:

@@ -13,7 +13,8 @@ from trajeval.io.containers.stretches import cut_out, texts_at
 from trajeval.io.integer_lists import integer_lists
 from trajeval.io.text_ids import letters_of, matching
 
-_INTEGERS, _TEXTS = _PLAIN_LISTS = pa.list_(pa.int64()), pa.list_(pa.string())
+_TEXTS = pa.list_(pa.string())
+_PLAIN_LISTS = (pa.list_(pa.int64()), _TEXTS)
 _TEXT = r'"[ !#-\[\]-~]*"'  # in ASCII, with no escape
 _TEXT_LIST = rf"^\[(?:{_TEXT}(?:, ?{_TEXT})*)?\]$"
 
