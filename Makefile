@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo quick test floors lint bench samples check-install clean
+.PHONY: demo quick test floors lint bench bench-features samples check-install clean
 
 demo: $(VENV)/.core
 	$(BIN)/trajeval score sample_data/preds.parquet sample_data/truth.parquet --topk 1 5 10 --metrics Recall NDCG
@@ -28,6 +28,9 @@ lint: $(VENV)/.dev
 # For some workloads only: make bench ARGS="'dense-*' --repeats 5"
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-features: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.features $(ARGS)
 
 samples: $(VENV)/.core
 	$(BIN)/python sample_data/generate.py

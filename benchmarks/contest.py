@@ -53,7 +53,7 @@ def hold(workload, peers, folder, repeats):
     """Run every command once, then repeat trajeval and the peers that could be its rival."""
     commands = [workload.ours, *peers]
     read_seconds({folder / name for command in commands for name in command.inputs})
-    reading = read_seconds(folder / name for name in workload.ours.inputs)
+    reading = min(read_seconds(folder / name for name in workload.ours.inputs) for _ in range(2))
     pairs = [(command, Timing(command.name)) for command in commands]
     for command, timing in pairs:
         run(command, folder, timing)

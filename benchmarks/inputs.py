@@ -133,7 +133,7 @@ CONTENTS = {
     "wide.parquet": score_columns,
     "wide.csv": score_columns,
     "labels.npy": lambda data: data.labels,
-    "labels-x4.npy": lambda data: np.tile(data.labels, 4),
+    "labels-x8.npy": lambda data: np.tile(data.labels, 8),
     "sets.npy": lambda data: data.sets,
     "sets.parquet": lambda data: pa.table({"label": as_lists(data.sets)}),
     "places.parquet": places,
@@ -167,11 +167,11 @@ CONTENTS = {
 }
 
 
-def link_four_times(matrix, folder, scale):
+def link_eight_times(matrix, folder, scale):
     if not matrix.exists():
         make(matrix, scale)
     folder.mkdir()
-    for part in range(4):
+    for part in range(8):
         (folder / f"part-{part}{matrix.suffix}").hardlink_to(matrix)
 
 
@@ -182,9 +182,9 @@ def make(path, scale):
     draft = path.with_name(f"draft-{path.name}")
     shutil.rmtree(draft, ignore_errors=True)
     path.parent.mkdir(exist_ok=True)
-    if path.suffix == ".x4":
+    if path.suffix == ".x8":
         matrix = next(name for name in CONTENTS if Path(name).stem == path.stem)
-        link_four_times(path.with_name(matrix), draft, scale)
+        link_eight_times(path.with_name(matrix), draft, scale)
     else:
         WRITERS[path.suffix](CONTENTS[path.name](data), draft)
     draft.rename(path)

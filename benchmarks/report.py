@@ -30,12 +30,18 @@ def cost(timing):
 
 def target(workload):
     goals = [
-        ("≥ {:g}× faster", workload.faster),
+        ("≥ {:g}× the speed", workload.faster),
         ("≤ {:g}× the time", workload.within),
         ("≤ {:g}× the memory", workload.memory_within),
         ("≤ {:,g} MB", workload.memory_mb),
     ]
     return ", ".join(text.format(value) for text, value in goals if value)
+
+
+def ratio(workload, outcome):
+    if not outcome.ratio:
+        return ""
+    return f"{outcome.ratio:.2f}× the {'speed' if workload.faster else 'time'}"
 
 
 def row(workload, outcome):
@@ -46,7 +52,7 @@ def row(workload, outcome):
             cost(outcome.ours),
             f"{outcome.read_seconds:.3f} s",
             f"{rival.name} {cost(rival)}" if rival else "",
-            f"{outcome.ratio:.2f}×" if outcome.ratio else "",
+            ratio(workload, outcome),
             target(workload),
             outcome.verdict,
             "; ".join(f"{peer.name} {cost(peer)}" for peer in outcome.peers if peer is not rival),

@@ -131,9 +131,9 @@ def npy(dataset, scores="scores.npy", truth="labels.npy"):
     return f"{dataset}/{scores} {dataset}/{truth}"
 
 
-def four_times(dataset, scores="scores", truth="labels"):
-    """A folder with four links to one matrix: four times the work, with no more disk."""
-    return f"{dataset}/{scores}.x4 {dataset}/{truth}-x4.npy"
+def eight_times(dataset, scores="scores", truth="labels"):
+    """A folder with eight links to one matrix: eight times the work, with no more disk."""
+    return f"{dataset}/{scores}.x8 {dataset}/{truth}-x8.npy"
 
 
 def parquet(dataset, scores="scores.parquet", truth="labels.parquet"):
@@ -156,7 +156,7 @@ HUNDRED_KS = " ".join(map(str, range(1, 101)))
 
 WORKLOADS = [
     race("dense-npy", npy("dense"), f"{COUNT} dense.topk"),
-    race("dense-npy-x4", four_times("dense"), COUNT),
+    race("dense-npy-x8", eight_times("dense"), COUNT),
     replace(FLOAT16, peers=(yardstick("float32", trajeval(npy("dense"))), *FLOAT16.peers)),
     race("dense-parquet", parquet("dense"), COLUMN, faster=5),
     race("dense-parquet-zstd", parquet("dense", "polars.parquet"), COLUMN, faster=3),
@@ -185,14 +185,14 @@ WORKLOADS = [
         ]
     ),
     # Other shapes, types and containers: never slower than a peer that gives the same answer.
-    race("wide-locations-101", four_times("locations-101"), COUNT),
-    race("wide-locations-1m", four_times("locations-1m"), COUNT),
-    race("wide-float64", four_times("half", "float64"), COUNT),
-    race("wide-bfloat16", four_times("half", "bfloat16"), TIED),
-    race("wide-tied", four_times("half", "counts"), TIED),
+    race("wide-locations-101", eight_times("locations-101"), COUNT),
+    race("wide-locations-1m", eight_times("locations-1m"), COUNT),
+    race("wide-float64", eight_times("half", "float64"), COUNT),
+    race("wide-bfloat16", eight_times("half", "bfloat16"), TIED),
+    race("wide-tied", eight_times("half", "counts"), TIED),
     race("wide-truths-20", npy("truths-20", truth="sets.npy"), SETS),
     race("wide-truths-1000", npy("truths-1000", truth="sets.npy"), SETS),
-    race("wide-k-1000", four_times("dense"), COUNT, topk="1000"),
+    race("wide-k-1000", eight_times("dense"), COUNT, topk="1000"),
     race("wide-text-ids", "lists-5m/text.parquet", LISTS),
     race(
         "wide-shuffled-keys", parquet("lists-8m", "keyed.parquet", "shuffled.parquet"), LISTS, memory_mb=None
