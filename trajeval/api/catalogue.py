@@ -91,7 +91,7 @@ def exclusion_of(
     return Exclusion(
         sets,
         history.seen if history and seen else None,
-        tuple(np.unique(for_all).tolist()),
+        tuple(sorted(set(for_all.tolist()))),
         usual_size=sum(sizes) + len(for_all),
     )
 

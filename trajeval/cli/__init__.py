@@ -27,7 +27,7 @@ def main() -> None:
     """The process's entry point. It makes the settings that a library must not make."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin beside ours
     os.environ.setdefault("MIMALLOC_ARENA_EAGER_COMMIT", "0")  # or Arrow holds up to 40 MB that it never uses
-    gc.set_threshold(50_000)  # imports make many objects that stay, and the work makes few
+    gc.set_threshold(1_000_000)  # imports make many objects that stay, and the work makes few
     try:
         _end_cleanly_on_signals()
         output = guard_standard_streams()
