@@ -15,12 +15,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import scipy.sparse
 
 import trajeval
 from benchmarks.contest import agree
-from benchmarks.inputs import as_lists
+from benchmarks.inputs import WRITERS, as_lists
 from benchmarks.measure import Timing, run
 from benchmarks.workloads import Command
 
@@ -122,13 +121,9 @@ def make_inputs(rows):
 
 
 def save(name, content, folder):
-    if isinstance(content, pa.Table):
-        pq.write_table(content, path := folder / f"{name}.parquet")
-    elif isinstance(content, np.ndarray):
-        np.save(path := folder / f"{name}.npy", content)
-    else:
-        scipy.sparse.save_npz(path := folder / f"{name}.npz", content)
-    return path.name
+    suffix = {pa.Table: ".parquet", np.ndarray: ".npy", scipy.sparse.csr_array: ".npz"}[type(content)]
+    WRITERS[suffix](content, folder / f"{name}{suffix}")
+    return f"{name}{suffix}"
 
 
 def by_command_line(feature, paths, folder):

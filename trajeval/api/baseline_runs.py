@@ -20,8 +20,8 @@ from trajeval.metrics import ALL, Need
 from trajeval.mobility.baseline_ranks import predictor
 from trajeval.mobility.baselines import NEED_THE_CURRENT_PLACE, Baselines
 from trajeval.mobility.targets import Targets, Whereabouts
+from trajeval.reading.base_layout import Undecided
 from trajeval.reading.draft import Draft, Topic
-from trajeval.reading.layouts import Undecided
 from trajeval.reading.reading import Decision
 from trajeval.reading.rows import Rows
 

@@ -10,17 +10,36 @@ from trajeval.core.pool import Pool
 _SORTED_BY_ONE_THREAD = 1 << 18  # values
 
 
+class Growing:
+    """An array that is filled chunk by chunk, where joining them at the end would need room for it twice."""
+
+    def __init__(self, expected: int) -> None:
+        self._expected, self._filled = expected, 0
+        self._room: Array | None = None  # what is not written to takes no memory
+
+    def append(self, part: Array) -> None:
+        filled, needed = self._filled, self._filled + len(part)
+        room = part[:0] if self._room is None else self._room
+        dtype = np.result_type(room, part)
+        if needed > len(room) or dtype != room.dtype:
+            earlier, room = room[:filled], np.empty(max(2 * needed, self._expected), dtype)
+            room[:filled] = earlier
+        room[filled:needed] = part
+        self._room, self._filled = room, needed
+
+    def whole(self) -> Array:
+        assert self._room is not None
+        values, self._room = self._room[: self._filled], None
+        return values
+
+
 def by_blocks(compute: Callable[[slice], Array], size: int, workers: int | None) -> Array:
-    """The result of each block of `size` entries, end to end. None may be longer than its block."""
+    """The result of each block of `size` entries, end to end."""
+    results = Growing(size)
     with Pool(workers) as pool:
-        parts = pool.map(compute, list(blocks_of(size)) or [slice(0, 0)])
-        first = next(parts)
-        whole, filled = np.empty(size, first.dtype), len(first)  # what is not written to takes no memory
-        whole[:filled] = first
-        for part in parts:
-            whole[filled : filled + len(part)] = part
-            filled += len(part)
-    return whole[:filled]
+        for part in pool.map(compute, list(blocks_of(size)) or [slice(0, 0)]):
+            results.append(part)
+    return results.whole()
 
 
 def positions_where(holds: Callable[[slice], Array], size: int, workers: int | None) -> Array:

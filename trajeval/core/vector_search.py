@@ -35,6 +35,16 @@ class Tile(NamedTuple):
     scores: Array
 
 
+class _Entries(NamedTuple):
+    """Pairs of a row and a true item, rows ascending, as they meet one block."""
+
+    row: Array
+    item: Array
+    targets: Array  # their fast products
+    margin: Array  # within which another item's fast product may be on either side
+    is_in_block: Array
+
+
 class VectorSearch:
     def __init__(self, items: Items) -> None:
         self.items = items
@@ -72,32 +82,39 @@ class VectorSearch:
             live, margin = live[can_be_beaten], margin[can_be_beaten]
             if not len(live):
                 break
-            low, high = (
-                (targets[live] - margin).astype(np.float32),
-                (targets[live] + margin).astype(np.float32),
-            )
-            begins_row = changes(row[live])
-            place = np.cumsum(begins_row) - 1  # of each entry's row, among the rows in the search
-            over, near = np.zeros((2, len(live)), np.int64)
-            # An entry is near itself, and with no margin all that is near is equal.
-            surely_equal = np.where(margin == 0, len(block.items), own_block[live] == block.number)
-            for tile in sweep.tiles(row[live[begins_row]], block):
-                first, last = np.searchsorted(place, (tile.first, tile.first + len(tile.scores)))
-                # An entry that is still in the search is above all of most blocks, and needs no count there.
-                best = tile.scores.max(axis=1)[place[first:last] - tile.first]
-                some = first + np.flatnonzero(best >= low[first:last])
-                local = place[some] - tile.first
-                over[some], near[some] = count_many(tile.scores, local, high[some], masks, low[some])
-                doubtful = some[near[some] > surely_equal[some]]
-                if len(doubtful):
-                    scores, entry = tile.scores[place[doubtful] - tile.first], live[doubtful]
-                    close = (scores >= low[doubtful, None]) & (scores <= high[doubtful, None])
-                    higher, near[doubtful] = self._settle(queries, row[entry], item[entry], close, block)
-                    over[doubtful] += higher
+            entries = _Entries(row[live], item[live], targets[live], margin, own_block[live] == block.number)
+            over, equal = self._count_in_block(sweep, masks, entries, block)
             above[live] += over
-            tied[live] += near - (own_block[live] == block.number)
+            tied[live] += equal
         ranked = above < depth
         return np.where(ranked, above, UNRANKED), tied * ranked
+
+    def _count_in_block(
+        self, sweep: "_Sweep", masks: Masks, entries: _Entries, block: Block
+    ) -> tuple[Array, Array]:
+        """Of a block's items, those above each entry and the others equal to it."""
+        row, item, targets, margin, is_in_block = entries
+        low, high = (targets - margin).astype(np.float32), (targets + margin).astype(np.float32)
+        begins_row = changes(row)
+        place = np.cumsum(begins_row) - 1  # of each entry's row, among the rows in the search
+        over, near = np.zeros((2, len(row)), np.int64)
+        # An entry is near itself, and with no margin all that is near is equal.
+        surely_equal = np.where(margin == 0, len(block.items), is_in_block)
+        for tile in sweep.tiles(row[begins_row], block):
+            first, last = np.searchsorted(place, (tile.first, tile.first + len(tile.scores)))
+            # An entry that is still in the search is above all of most blocks, and needs no count there.
+            best = tile.scores.max(axis=1)[place[first:last] - tile.first]
+            some = first + np.flatnonzero(best >= low[first:last])
+            local = place[some] - tile.first
+            over[some], near[some] = count_many(tile.scores, local, high[some], masks, low[some])
+            doubtful = some[near[some] > surely_equal[some]]
+            if len(doubtful):
+                scores = tile.scores[place[doubtful] - tile.first]
+                close = (scores >= low[doubtful, None]) & (scores <= high[doubtful, None])
+                higher, equal = self._settle(sweep.queries, row[doubtful], item[doubtful], close, block)
+                over[doubtful] += higher
+                near[doubtful] = equal
+        return over, near - is_in_block
 
     def _settle(
         self, queries: Queries, row: Array, item: Array, close: Array, block: Block

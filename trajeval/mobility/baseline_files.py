@@ -12,7 +12,8 @@ from trajeval.io.table import DEPTH_KEY, Frame, Request
 from trajeval.io.values import as_ids, as_labels, number_lists
 from trajeval.rankers.baseline import BaselineCandidates, Record, longest_list
 from trajeval.rankers.candidates import ScoredCandidates
-from trajeval.reading.layouts import Candidates, Layout
+from trajeval.reading.base_layout import Layout
+from trajeval.reading.layouts import Candidates
 from trajeval.reading.per_row import Stored
 from trajeval.reading.reading import Reading
 from trajeval.reading.rows import Rows

@@ -1,6 +1,7 @@
 """Baselines that any mobility model should beat: which visits rank the places for each row."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from trajeval.core.pool import Pool
 from trajeval.core.searching import matches
 from trajeval.mobility.checks import Probe, ends_in_the_rows
 from trajeval.mobility.counts import Counts, Grouping
-from trajeval.mobility.history import Visits
+from trajeval.mobility.history import Visits, come_before
 from trajeval.mobility.most_visited import Listing, MostVisited
 from trajeval.mobility.targets import Targets
 from trajeval.mobility.timeline import Timeline, distinct
@@ -98,11 +99,7 @@ class Baselines:
             first_moment[:] = self.moments.min()
         else:
             np.minimum.at(first_moment, self.user, self.moments.astype(np.int32))
-
-        def are_training(some: slice) -> Array:
-            return np.arange(some.start, some.stop, dtype=np.int32) < first_moment.take(visits.user[some])
-
-        is_training = by_blocks(are_training, len(visits), visits.workers)
+        is_training = by_blocks(partial(come_before, first_moment, visits.user), len(visits), visits.workers)
         if not is_training.any():
             self.notes.append("No visit is before its user's first row. To learn from later ones: --online.")
         return is_training

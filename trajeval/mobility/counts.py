@@ -4,13 +4,14 @@ A place's n-th visit puts it at count n until its next visit. That is one *stret
 end before the group's first row are dropped, which leaves little more than one for each place.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from trajeval.core.arrays import Array, Ragged, lazy, offsets_of
 from trajeval.core.blockwise import by_blocks, positions_where
-from trajeval.mobility.history import Visits
+from trajeval.mobility.history import Visits, come_before
 from trajeval.mobility.timeline import Timeline
 
 
@@ -52,15 +53,12 @@ class Counts:
         np.maximum.at(latest, self.of_rows, self.moments.astype(np.int32))
         latest[-1] = 0
         visits = self.visits
-
-        def is_seen(some: slice) -> Array:
-            return np.arange(some.start, some.stop, dtype=np.int32) < latest.take(of_visits[some])
+        seen = positions_where(partial(come_before, latest, of_visits), len(visits), visits.workers)
 
         def pairs_of(some: slice) -> Array:
             numbers = seen[some].astype(np.int64)
             return visits.pair(of_visits.take(numbers), visits.place.take(numbers))
 
-        seen = positions_where(is_seen, len(visits), visits.workers)
         pairs = by_blocks(pairs_of, len(seen), visits.workers)
         return Timeline(pairs, seen, overwrite_kinds=True, workers=visits.workers)
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from trajeval.core import names
 from trajeval.core.arrays import Array, blocks_of, lazy
-from trajeval.core.blockwise import by_blocks
+from trajeval.core.blockwise import Growing, by_blocks
 from trajeval.core.errors import InputError, refuse
 from trajeval.core.ids import NULL, Index, Labels, sort_order
 from trajeval.core.pool import Pool
 from trajeval.mobility.history_columns import users_and_places
-from trajeval.mobility.numbering import Growing, Numbered
+from trajeval.mobility.numbering import Numbered
 from trajeval.mobility.time_columns import UnnamedTimes, as_numbers_if_any
 from trajeval.mobility.timeline import Standing, Timeline
 from trajeval.mobility.times import Clock
@@ -44,7 +44,7 @@ class Visits:
         pairs = group.astype(np.int64)
         pairs *= len(self.places)
         pairs += place
-        pairs[(group | place) < 0] = -1
+        pairs[(group < 0) | (place < 0)] = -1
         return pairs
 
     def place_of(self, visits: Array) -> Array:
@@ -87,6 +87,11 @@ class Visits:
         previous[events[1:]] = events[:-1]
         previous[events[self.by_user.starts[:-1]]] = -1
         return previous
+
+
+def come_before(moments: Array, owners: Array, some: slice) -> Array:
+    """Whether each visit of a block is before the moment of its owner, such as its user."""
+    return np.arange(some.start, some.stop, dtype=np.int32) < moments.take(owners[some])
 
 
 def _is_empty(column: Numbered) -> Array:

@@ -5,33 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trajeval.core.arrays import Array, blocks_of, concat
+from trajeval.core.blockwise import Growing
 from trajeval.core.ids import Index, Labels
 from trajeval.mobility.timeline import distinct
 
 _GROWTH = 1.1  # of the labels, after which their index is renewed
-
-
-class Growing:
-    """An array that is filled chunk by chunk, where joining them at the end would need room for it twice."""
-
-    def __init__(self, expected: int) -> None:
-        self._expected, self._filled = expected, 0
-        self._room: Array | None = None  # what is not written to takes no memory
-
-    def append(self, part: Array) -> None:
-        filled, needed = self._filled, self._filled + len(part)
-        room = part[:0] if self._room is None else self._room
-        dtype = np.result_type(room, part)
-        if needed > len(room) or dtype != room.dtype:
-            earlier, room = room[:filled], np.empty(max(2 * needed, self._expected), dtype)
-            room[:filled] = earlier
-        room[filled:needed] = part
-        self._room, self._filled = room, needed
-
-    def whole(self) -> Array:
-        assert self._room is not None
-        values, self._room = self._room[: self._filled], None
-        return values
 
 
 class Numbered(NamedTuple):

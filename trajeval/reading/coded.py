@@ -11,8 +11,8 @@ from trajeval.core.truth import Truth
 from trajeval.io.table import Column, Frame
 from trajeval.io.values import as_ids, as_lists, each
 from trajeval.rankers.lists import RankedLists
+from trajeval.reading.base_layout import Layout, located
 from trajeval.reading.column_profile import by_step
-from trajeval.reading.layouts import Layout, located
 from trajeval.reading.rows import Rows
 from trajeval.reading.truths import TruthLayout
 

@@ -10,8 +10,8 @@ from trajeval.core.ids import Index
 from trajeval.io.values import codes_of
 from trajeval.options import Options
 from trajeval.rankers.embeddings import ItemVectors
+from trajeval.reading.base_layout import Layout, Scoring, Undecided
 from trajeval.reading.column_profile import ColumnProfile
-from trajeval.reading.layouts import Layout, Scoring, Undecided
 from trajeval.reading.per_row import Stored
 from trajeval.reading.profile import Profile, Selection
 from trajeval.reading.rows import Input

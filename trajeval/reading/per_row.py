@@ -17,7 +17,7 @@ from trajeval.io.values import as_ids, as_lists, each, number_lists
 from trajeval.options import Options, flag
 from trajeval.rankers.baseline import Record
 from trajeval.rankers.stored import StoredPlacements
-from trajeval.reading.layouts import Layout
+from trajeval.reading.base_layout import Layout
 from trajeval.reading.rows import Rows
 
 FORMAT = 1

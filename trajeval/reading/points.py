@@ -14,7 +14,7 @@ from trajeval.core.ids import NULL, Labels
 from trajeval.io.table import Column, Frame
 from trajeval.io.times import TimeReader, local_dates
 from trajeval.io.values import as_joined_labels, as_labels, as_numbers
-from trajeval.reading.layouts import Layout
+from trajeval.reading.base_layout import Layout
 from trajeval.reading.rows import Key, Points, Rows
 from trajeval.reading.truths import TruthLayout
 

@@ -13,9 +13,9 @@ from trajeval.io.value_types import IdStyle
 from trajeval.options import Options
 from trajeval.rankers.embeddings import ItemVectors
 from trajeval.reading import per_row
+from trajeval.reading.base_layout import Layout
 from trajeval.reading.carried import Carried, find_carried
 from trajeval.reading.draft import Copy, Draft, Pairing, Topic
-from trajeval.reading.layouts import Layout
 from trajeval.reading.profile import Profile
 from trajeval.reading.resolve import describe, resolve
 from trajeval.reading.rows import Input

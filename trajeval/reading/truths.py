@@ -18,7 +18,7 @@ from trajeval.io.value_types import IdStyle
 from trajeval.io.values import arrow_values, as_ids, as_numbers, as_records, each, number_lists
 from trajeval.rankers.columns import ScoreColumns
 from trajeval.rankers.stored import StoredPlacements
-from trajeval.reading.layouts import located
+from trajeval.reading.base_layout import located
 from trajeval.reading.profile import Selection
 from trajeval.reading.rows import Rows
 

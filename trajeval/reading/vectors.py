@@ -10,7 +10,7 @@ from trajeval.io.score_rows import score_rows, side_by_side
 from trajeval.io.table import Frame
 from trajeval.rankers.columns import ScoreColumns
 from trajeval.rankers.embeddings import Embeddings, ItemVectors
-from trajeval.reading.layouts import Layout, located
+from trajeval.reading.base_layout import Layout, located
 from trajeval.reading.profile import Selection
 from trajeval.reading.rows import Rows
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from trajeval.core.errors import InputError
+from trajeval.reading.base_layout import Layout
 from trajeval.reading.coded import CodedRanking, CodedTruth, Codes
 from trajeval.reading.column_profile import ColumnProfile, Kind
 from trajeval.reading.draft import Draft, Holds, Offer
-from trajeval.reading.layouts import Layout
 from trajeval.reading.truths import TruthLayout
 
 _AS_CODES = ("--kind", "ranking")

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from trajeval.core import names
 from trajeval.core.errors import InputError
+from trajeval.reading.base_layout import Layout
 from trajeval.reading.draft import Draft, Holds, Offer, PredictionColumns
-from trajeval.reading.layouts import Layout, Sequences
+from trajeval.reading.layouts import Sequences
 from trajeval.reading.profile import Profile, Selection
 from trajeval.reading.rules import wide
 from trajeval.reading.truths import GradeMatrix

@@ -14,9 +14,10 @@ from trajeval.io.id_lists import Spelling
 from trajeval.io.score_rows import score_rows, side_by_side
 from trajeval.io.table import Field
 from trajeval.rankers.columns import ScoreColumns
+from trajeval.reading.base_layout import Layout
 from trajeval.reading.column_profile import ColumnProfile, Kind
 from trajeval.reading.draft import Draft, Holds, Offer
-from trajeval.reading.layouts import Candidates, Layout, LongTable, Matrix, Pairs, Ranking, Sequences, turns
+from trajeval.reading.layouts import Candidates, LongTable, Matrix, Pairs, Ranking, Sequences, turns
 from trajeval.reading.rules.spellings import could_be_one_id, is_verbatim, of_predictions, struct_fields
 
 Offers = Iterator[Offer[Layout]]
